@@ -41,7 +41,7 @@ class Closeup:
     iris_radius: float
 
     @classmethod
-    def of(cls, image: np.ndarray, side: str, eye: Eye) -> "Closeup":
+    def of(cls, image: np.ndarray, side: str, eye: Eye) -> Closeup:
         return cls(image, side, points_of(eye), eye.iris_radius)
 
     @property
@@ -54,14 +54,14 @@ class Closeup:
         rows, columns = np.ogrid[: self.image.shape[0], : self.image.shape[1]]
         return np.clip((radius - np.hypot(columns - x, rows - y)) / 2 + 0.5, 0, 1)
 
-    def moved(self, matrix: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> "Closeup":
+    def moved(self, matrix: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> Closeup:
         image = cv2.warpAffine(
             self.image, matrix, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
         )
         points = transform(matrix, self.points)
         return Closeup(image, self.side, points, self.iris_radius * float(np.hypot(*matrix[0, :2])))
 
-    def showing(self, pixels: np.ndarray) -> "Closeup":
+    def showing(self, pixels: np.ndarray) -> Closeup:
         return replace(self, image=np.clip(pixels, 0, 255).astype(np.uint8))
 
 

@@ -1,6 +1,6 @@
 # One image for the driver, the Dask cluster and Prefect. From the repository's root:
 #   docker build -f infra/Dockerfile -t periopipe .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY flows flows
@@ -9,7 +9,7 @@ RUN python -m venv /opt/periopipe && /opt/periopipe/bin/pip install --no-cache-d
 # With the face models in the image, no worker needs the network.
 RUN PERIOPIPE_MODELS=/opt/periopipe/models /opt/periopipe/bin/periopipe models download
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY --from=build /opt/periopipe /opt/periopipe
 RUN useradd --create-home --uid 1000 periopipe
 ENV PATH=/opt/periopipe/bin:$PATH \

@@ -1,7 +1,5 @@
 """The Python calls behind the commands."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -21,10 +21,7 @@ class Part(Settings):
         return {"kind": self.kind, **self.model_dump(mode="json")}
 
 
-PartT = TypeVar("PartT", bound=Part)
-
-
-class Registry(Generic[PartT]):
+class Registry[PartT: Part]:
     """The parts of one role: built-in ones, and those in the entry-point group `periopipe.<role>s`.
 
     A part's module is imported on first use. As the metadata of a field,

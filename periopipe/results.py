@@ -1,7 +1,5 @@
 """What an evaluation found, ready to be written as `metrics.json` and as pages."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

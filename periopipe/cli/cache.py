@@ -1,7 +1,5 @@
 """`periopipe cache`: show, verify, prune and share the store, and erase a person from it."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 

@@ -15,12 +15,12 @@ app = typer.Typer(help="List the known databases, and check your copies of them.
 _SHOWN = 10
 
 
-def _whereabouts(catalog: "Catalog", name: str) -> str:
+def _whereabouts(catalog: Catalog, name: str) -> str:
     unset = catalog.entry(name).unset_variables()
     return f"set {', '.join(unset)}" if unset else catalog.locate(name)
 
 
-def _in_words(totals: "Totals") -> str:
+def _in_words(totals: Totals) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in totals if count is not None)
 
 

@@ -1,7 +1,5 @@
 """`periopipe enrol`, `verify` and `identify`."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys

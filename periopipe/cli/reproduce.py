@@ -1,7 +1,5 @@
 """`periopipe reproduce`."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Annotated
 

@@ -1,7 +1,5 @@
 """`periopipe study`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option

@@ -36,7 +36,7 @@ class Counting:
     sure: np.float32
     watch: Watch
 
-    def start(self) -> "Counted":
+    def start(self) -> Counted:
         return Counted(self)
 
     @cached_property

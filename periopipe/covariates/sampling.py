@@ -64,7 +64,7 @@ class Sampling:
     lot: Array
     strides: tuple[int, int]
 
-    def start(self) -> "Sampled":
+    def start(self) -> Sampled:
         return Sampled(self)
 
     def take(self, block: ScoreBlock, *, genuine: bool) -> Pairs:

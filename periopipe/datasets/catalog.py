@@ -27,7 +27,7 @@ class Totals(Settings):
     people: NonNegativeInt | None = None
 
     @classmethod
-    def of(cls, samples: pd.DataFrame) -> "Totals":
+    def of(cls, samples: pd.DataFrame) -> Totals:
         return cls(files=samples["path"].nunique(), people=samples["subject"].nunique())
 
     def differences(self, samples: pd.DataFrame) -> list[str]:

@@ -71,7 +71,7 @@ def _remembered_or_best(location: str, count: int) -> list[int]:
 def _choose(location: str, count: int) -> list[int]:
     try:
         return _remembered_or_best(location, count)
-    except (SampleFailure, OSError):
+    except SampleFailure, OSError:
         # The video keeps one row, which fails with its reason when the run reads it.
         return [0]
 

@@ -75,7 +75,7 @@ def _kind(location: str) -> str | None:
     filesystem, path = filesystem_of(location)
     try:
         return "directory" if filesystem.info(path)["type"] == "directory" else "file"
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     # Each remote file system has errors of its own, for a refused login or an unreachable server.
     except Exception as error:

@@ -150,7 +150,7 @@ class Tree:
         paths = self.files if among is None else among
         return {path: match for path in paths if (match := fits(path, path.rfind("/") + 1))}
 
-    def below(self, folder: str) -> "Tree":
+    def below(self, folder: str) -> Tree:
         """The tree of one sub-folder, from the same listing."""
         if not (folder := folder.strip("/")):
             return self
@@ -158,7 +158,7 @@ class Tree:
         return Tree(self.url(folder), inside)
 
     @cached_property
-    def parent(self) -> "Tree":
+    def parent(self) -> Tree:
         """The folder above. It is listed only if its `files` are asked for; `has` and `read` need no list."""
         return Tree(posixpath.dirname(self.root))
 

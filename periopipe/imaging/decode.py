@@ -45,7 +45,7 @@ def decode(data: bytes) -> np.ndarray:
         picture = Image.open(io.BytesIO(data), formats=_FORMATS)
         check_size(*picture.size)
         return _picture_shown(picture, data)
-    except (SampleFailure, MemoryError):
+    except SampleFailure, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise SampleFailure(Reason.TOO_LARGE, f"more than the limit of {MAX_PIXELS:,} pixels") from None

@@ -63,19 +63,19 @@ class Vector:
     def store(self, pointer: ir.Value) -> None:
         self.builder.store(self.value, self.builder.bitcast(pointer, self.value.type.as_pointer()), align=1)
 
-    def full(self, number: float) -> "Vector":
+    def full(self, number: float) -> Vector:
         return Vector(self.builder, self.value.type([number] * self.lanes))
 
-    def view(self, bits: int) -> "Vector":
+    def view(self, bits: int) -> Vector:
         """The same integer bits, cut into lanes of another width."""
         kind = ir.VectorType(ir.IntType(bits), self.lanes * self.element.width // bits)
         return Vector(self.builder, self.builder.bitcast(self.value, kind))
 
-    def convert(self, instruction: str, element: ir.Type) -> "Vector":
+    def convert(self, instruction: str, element: ir.Type) -> Vector:
         kind = ir.VectorType(element, self.lanes)
         return Vector(self.builder, getattr(self.builder, instruction)(self.value, kind))
 
-    def call(self, name: str, *others: "Vector", returns: ir.Type | None = None) -> "Vector":
+    def call(self, name: str, *others: Vector, returns: ir.Type | None = None) -> Vector:
         """An LLVM intrinsic. One that `returns` another type is named in full."""
         values = [self.value, *(other.value for other in others)]
         name = f"llvm.{name}" if returns else f"llvm.{name}.v{self.lanes}{self.element.intrinsic_name}"
@@ -83,10 +83,10 @@ class Vector:
         function = cgutils.get_or_insert_function(self.builder.module, signature, name)
         return Vector(self.builder, self.builder.call(function, values))
 
-    def times_plus(self, factor: "Vector", addend: "Vector") -> "Vector":
+    def times_plus(self, factor: Vector, addend: Vector) -> Vector:
         return self.call("fma", factor, addend) if HAS_FMA else self * factor + addend
 
-    def sum(self) -> "Vector":
+    def sum(self) -> Vector:
         """The sum of all lanes, in every lane."""
         total = self
         for level in range(self.lanes.bit_length() - 1):
@@ -96,35 +96,35 @@ class Vector:
             total += Vector(self.builder, self.builder.shuffle_vector(total.value, total.value, partners))
         return total
 
-    def choose(self, if_true: "Vector", if_false: "Vector") -> "Vector":
+    def choose(self, if_true: Vector, if_false: Vector) -> Vector:
         return Vector(self.builder, self.builder.select(self.value, if_true.value, if_false.value))
 
-    def compare(self, relation: str, other: "Vector") -> "Vector":
+    def compare(self, relation: str, other: Vector) -> Vector:
         """Integers count as unsigned."""
         compare = self.builder.icmp_unsigned if self.is_integer else self.builder.fcmp_ordered
         return Vector(self.builder, compare(relation, self.value, other.value))
 
-    def _apply(self, instruction: str, other: Any) -> "Vector":
+    def _apply(self, instruction: str, other: Any) -> Vector:
         operand = other if isinstance(other, Vector) else self.full(other)
         prefix = "" if self.is_integer else "f"
         return Vector(self.builder, getattr(self.builder, prefix + instruction)(self.value, operand.value))
 
-    def __add__(self, other: "Vector") -> "Vector":
+    def __add__(self, other: Vector) -> Vector:
         return self._apply("add", other)
 
-    def __sub__(self, other: "Vector") -> "Vector":
+    def __sub__(self, other: Vector) -> Vector:
         return self._apply("sub", other)
 
-    def __mul__(self, other: "Vector") -> "Vector":
+    def __mul__(self, other: Vector) -> Vector:
         return self._apply("mul", other)
 
-    def __truediv__(self, other: "Vector") -> "Vector":
+    def __truediv__(self, other: Vector) -> Vector:
         return self._apply("div", other)
 
-    def __and__(self, mask: int) -> "Vector":
+    def __and__(self, mask: int) -> Vector:
         return self._apply("and_", mask)
 
-    def __rshift__(self, bits: int) -> "Vector":
+    def __rshift__(self, bits: int) -> Vector:
         return self._apply("lshr", bits)
 
 

@@ -84,11 +84,11 @@ class Method(Settings):
     # Without this, a face's score is the mean of its left and its right eye's.
     join: JoinedEyes | None = None
 
-    parts: tuple["Method", ...] = ()
+    parts: tuple[Method, ...] = ()
     fuse: FusionSettings | None = None
 
     # Takes this method's place where there are too few people to learn from.
-    fallback: "Method | None" = None
+    fallback: Method | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -158,17 +158,17 @@ class Method(Settings):
         own = max((learner.fewest_people for learner in self.learn if not self.closed_set), default=0)
         return max([own, *(2 * part.fewest_people for part in self.parts)])
 
-    def fallen_back(self) -> "Method":
+    def fallen_back(self) -> Method:
         """The fallback under this method's name. A method for one eye stays a method for that eye."""
         assert self.fallback
         return self.fallback._for_eyes(self.eyes).model_copy(update={"name": self.name})
 
-    def _for_eyes(self, eyes: Eyes) -> "Method":
+    def _for_eyes(self, eyes: Eyes) -> Method:
         if self.parts:
             return self.model_copy(update={"parts": tuple(part._for_eyes(eyes) for part in self.parts)})
         return self.model_copy(update={"eyes": eyes}) if self.eyes == "both" else self
 
-    def leaves(self) -> Iterator["Method"]:
+    def leaves(self) -> Iterator[Method]:
         """The methods in this one that compare templates."""
         if not self.parts:
             yield self

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from periopipe.metrics.batches import Batch, batches
 from periopipe.metrics.blocks import ScoreBlock, ScoreList
 from periopipe.metrics.kernels import Array
-
-Value = TypeVar("Value")
 
 
 class Table:
@@ -49,7 +47,7 @@ class Table:
 
 
 @dataclass
-class Fold(Generic[Value]):
+class Fold[Value]:
     """A small value, and a commutative and associative function that makes one of two."""
 
     value: Value
@@ -76,7 +74,7 @@ class Scan:
     collectors: Mapping[str, Collector]
     samples: int | None = None  # the size of the population, if there is one
 
-    def start(self) -> "Tally":
+    def start(self) -> Tally:
         return Tally(self)
 
 
@@ -101,7 +99,7 @@ class Tally:
             for name, collector in collectors.items():
                 collector.add(self.totals[name], batch)
 
-    def merge(self, other: "Tally") -> Self:
+    def merge(self, other: Tally) -> Self:
         """Take in a tally of the same scan, which is left as it was."""
         if self.totals.keys() != other.totals.keys():
             raise ValueError("tallies of different passes cannot be merged")

@@ -39,7 +39,7 @@ class Figure:
         low, high = beta_interval(rate, trials, 0)
         return Estimate(rate, (float(low), float(high)))
 
-    def minus(self, other: "Figure") -> Estimate:
+    def minus(self, other: Figure) -> Estimate:
         """The difference on the same pairs."""
         ours, theirs = self.estimate, other.estimate
         assert ours.value is not None and theirs.value is not None
@@ -54,7 +54,7 @@ class Figure:
         down, up = reach_of_difference(ours, theirs, float(shrunk))
         return Estimate(value, (value - down, value + up))
 
-    def _fewest_errors(self, other: "Figure") -> float:
+    def _fewest_errors(self, other: Figure) -> float:
         rates = [each.values.mean() for each in (self, other)]
         return float(self.trials * min(*rates, 1 - max(rates)))
 

@@ -1,7 +1,5 @@
 """Where in the store each result lies, up to the templates. Every key holds the key before it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """A run's covariates, and each method's study of them, which rides on the passes that measure it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING

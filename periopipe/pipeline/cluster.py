@@ -1,7 +1,5 @@
 """The Dask cluster, started only when a stage has work for it."""
 
-from __future__ import annotations
-
 import logging
 import os
 import shutil
@@ -14,7 +12,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 from dask.system import CPU_COUNT
@@ -30,9 +28,6 @@ from periopipe.store.store import Store
 
 if TYPE_CHECKING:
     from distributed import Client, Future
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 
 _WAIT_FOR_WORKERS_SECONDS = 300
 _WAIT_FOR_SCHEDULER_SECONDS = 120
@@ -93,7 +88,7 @@ class Cluster:
             self._look()
         return self.local_workers or self._threads
 
-    def map(
+    def map[Job, Outcome](
         self,
         task: Callable[[Job], Outcome],
         jobs: Iterable[Job],
@@ -103,7 +98,7 @@ class Cluster:
 
         `on_crash` is given a job that keeps killing its worker, and returns the jobs to run in its place.
         """
-        suspects = deque[Job]()
+        suspects: deque[Job] = deque()
         yield from self._run(task, iter(jobs), suspects.append)
         # Dask blames every task that a dead worker held, so a job is guilty only if it kills when alone.
         guilty: list[Job] = []
@@ -120,7 +115,7 @@ class Cluster:
     def close(self) -> None:
         self._started.close()
 
-    def _run(
+    def _run[Job, Outcome](
         self, task: Callable[[Job], Outcome], waiting: Iterator[Job], crashed: Callable[[Job], None]
     ) -> Iterator[tuple[Job, Outcome]]:
         running: dict[Future, Job] = {}
@@ -152,7 +147,7 @@ class Cluster:
             for future in running:
                 future.release()
 
-    def _submit(self, task: Callable[[Job], Outcome], job: Job) -> Future:
+    def _submit[Job, Outcome](self, task: Callable[[Job], Outcome], job: Job) -> Future:
         client, key = self._connected(), f"{task.__name__}-{os.urandom(8).hex()}"
         if client.status != "running":
             raise self._lost()
@@ -193,7 +188,7 @@ class Cluster:
             raise self._lost()
         try:
             threads = client.sync(client.scheduler.ncores, callback_timeout=_WAIT_FOR_SCHEDULER_SECONDS)
-        except (OSError, RuntimeError, AttributeError, CancelledError):
+        except OSError, RuntimeError, AttributeError, CancelledError:
             raise self._lost() from None
         return sum(threads.values())
 
@@ -250,7 +245,7 @@ class Threads(Cluster):
     def slots(self) -> int:
         return CPU_COUNT
 
-    def map(
+    def map[Job, Outcome](
         self,
         task: Callable[[Job], Outcome],
         jobs: Iterable[Job],
@@ -266,7 +261,7 @@ def _disconnect(client: Client) -> None:
         client.close(timeout=2)
 
 
-def batches(items: list[Job], slots: int, most: int, fewest: int = 8) -> list[list[Job]]:
+def batches[Job](items: list[Job], slots: int, most: int, fewest: int = 8) -> list[list[Job]]:
     """Batches of at most `most`, and small enough to keep every worker busy to the end."""
     size = max(1, min(most, max(fewest, len(items) // (4 * slots))))
     return [items[start : start + size] for start in range(0, len(items), size)]

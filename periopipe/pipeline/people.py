@@ -1,7 +1,5 @@
 """Whom a run's models, cohorts and fusions learn from. No choice depends on the order of the samples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING

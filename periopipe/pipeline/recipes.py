@@ -1,7 +1,5 @@
 """Turns the driver's scorers into what a worker needs for one block: locations, not data."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property

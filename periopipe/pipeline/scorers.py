@@ -4,8 +4,6 @@ A method that learns has a recipe for each slot of the division of people, and a
 for each gallery. Recipes with equal keys are one recipe, so shared parts are computed once.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -4,8 +4,6 @@ A pass visits each block once and serves all methods together. The first pass co
 stored; later ones read them, or compute them again if scores are not kept.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING

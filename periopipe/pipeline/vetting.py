@@ -1,7 +1,5 @@
 """What a worker of a cluster that we did not start must show before it is given work."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

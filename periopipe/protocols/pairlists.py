@@ -41,7 +41,7 @@ class PairFiles:
     digest: bytes
 
     @classmethod
-    def at(cls, urls: list[str]) -> "PairFiles":
+    def at(cls, urls: list[str]) -> PairFiles:
         digest = xxhash.xxh3_128()
         for url in urls:
             filesystem, path = filesystem_of(url)

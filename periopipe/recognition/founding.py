@@ -123,7 +123,7 @@ def abandon(folder: Path) -> None:
 def read_charter(folder: Path) -> Charter:
     try:
         written = json.loads((folder / CHARTER).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(
             f"{folder} is not a gallery. Start one with: periopipe enrol {folder} --run RUN IMAGES"
         ) from None

@@ -83,7 +83,7 @@ class Matcher:
         scale = self._model["scale"] if self._method.standardised else None
         return score_eyes(self._comparator, zip(probes, references, strict=True), scale)
 
-    def ceiling(self, enrolled: Enrolled) -> "Matcher | None":
+    def ceiling(self, enrolled: Enrolled) -> Matcher | None:
         """A quicker system whose scores are never lower, if there is one. All later steps are monotonic."""
         if self._comparator.kind != "cosine" or enrolled[f"{self._prefix}/templates"][0].size > MOST_FEATURES:
             return None

@@ -1,7 +1,5 @@
 """`inspect.html`: what the methods saw, what failed, and the worst errors. It shows people."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import io

@@ -129,7 +129,7 @@ def read_record(folder: Path, shown_as: str) -> Record:
                 f"{shown_as}/{RECORD} has format {stored['format']}; this periopipe reads format {FORMAT}."
             )
         return _adapter().validate_python(stored)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise UserError(f"{shown_as} has no readable {RECORD}. Make the run again.") from None
 
 

@@ -56,7 +56,7 @@ class Window:
     y: float
     width: float
     height: float
-    shapes: Sequence["Shape"]
+    shapes: Sequence[Shape]
 
 
 Shape = Stroke | Fill | Circle | Text | Window

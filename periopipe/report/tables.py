@@ -33,7 +33,7 @@ class Table:
     text_columns: int = 1  # the others hold numbers
     doubt: str = "unresolved"  # what a cell's dagger means, for a spreadsheet
 
-    def of_method(self, name: str) -> "Table":
+    def of_method(self, name: str) -> Table:
         """One method's rows, without the column that names it."""
         rows = [row[1:] for row in self.rows if row[0].text == name]
         return replace(self, head=self.head[1:], rows=rows, text_columns=self.text_columns - 1)

@@ -184,7 +184,7 @@ def _checksum(file: Path) -> str:
 def _read_receipt(folder: Path) -> dict[str, list[str]]:
     try:
         return json.loads((folder / RECEIPT).read_bytes())["files"]
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
 
 

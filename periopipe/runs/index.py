@@ -33,7 +33,7 @@ class StoredSystem:
 
     settings: dict[str, Any]  # of a fusion if it has inputs, or else of a method
     model: str | None
-    inputs: list["StoredSystem"] = field(default_factory=list)
+    inputs: list[StoredSystem] = field(default_factory=list)
     cohort_shelf: str = ""
     # The keys of the cohort's eyes: one list or, where a face's eyes are joined, the left and the right ones.
     cohort: list[list[str]] = field(default_factory=list)

@@ -1,7 +1,5 @@
 """A finished run, opened from its folder."""
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile
@@ -58,7 +56,7 @@ class Run:
         try:
             self.metrics: dict[str, Any] = json.loads((self.folder / METRICS).read_bytes())
             found = self.metrics["format"]
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise UserError(f"{folder} is not a run's folder: it has no readable {METRICS}.") from None
         if found != FORMAT:
             raise UserError(

@@ -87,13 +87,13 @@ class History:
             return str(json.loads(read_bytes(f"{self.home}/latest.json"))["name"])
         except FileNotFoundError:
             return None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise UserError(f"{self.home}/latest.json is not periopipe's. Choose another 'out'.") from None
 
     def _read(self, name: str) -> Result | None:
         try:
             return TypeAdapter(Result).validate_json(read_bytes(f"{self.home}/history/{name}.json"))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     @contextmanager

@@ -47,7 +47,7 @@ def read_array(url: str) -> NDArray[Any]:
             values = np.asarray(array[...])
             if filesystem.exists(chunk):
                 return values
-    except (ValueError, IndexError, FileNotFoundError):
+    except ValueError, IndexError, FileNotFoundError:
         pass
     raise _discard(url)
 
@@ -58,10 +58,10 @@ def complete_arrays(files: Iterable[str]) -> set[str]:
     return {name for name, _, rest in parts if rest.startswith("c.") and not rest.endswith(".partial")}
 
 
-def _open(url: str, mode: str) -> "zarr.Array[Any]":
+def _open(url: str, mode: str) -> zarr.Array[Any]:
     try:
         return zarr.open_array(_store(url), mode=mode, zarr_format=3)
-    except (FileNotFoundError, ValueError, TypeError, KeyError, ZeroDivisionError):
+    except FileNotFoundError, ValueError, TypeError, KeyError, ZeroDivisionError:
         raise _discard(url) from None
 
 

@@ -128,7 +128,7 @@ def read_table(url: str) -> pa.Table | None:
             return None
     try:
         return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(use_threads=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -38,7 +38,7 @@ class Store:
     asked: set[tuple[str, str]] = field(default_factory=set, compare=False, repr=False)
 
     @classmethod
-    def at(cls, location: str | None) -> "Store":
+    def at(cls, location: str | None) -> Store:
         """The store at `location`, or else at `$PERIOPIPE_CACHE`, or else in the user's cache folder."""
         chosen = location or os.environ.get("PERIOPIPE_CACHE") or str(user_cache_path("periopipe") / "store")
         check_reachable(chosen)
@@ -95,7 +95,7 @@ class Store:
     def _marker(self) -> dict[str, Any]:
         try:
             return json.loads(read_bytes(f"{self.url}/{MARKER}"))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return {}
         except OSError as error:
             raise UserError(f"Cannot use {self.url} as the cache: {error}") from None

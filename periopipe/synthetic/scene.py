@@ -16,7 +16,7 @@ class Camera:
     wander: float = 0.06  # how far the subject strays from the centre, as a share of the frame
     aim: float | None = None  # the y of the face at the centre, if not the middle of the face or eye region
 
-    def scaled(self, factor: float) -> "Camera":
+    def scaled(self, factor: float) -> Camera:
         width, height = self.size
         return replace(
             self, size=(round(width * factor), round(height * factor)), density=self.density * factor

@@ -23,7 +23,7 @@ each_locator = pytest.mark.parametrize(
 
 def worse_error(located, irises):
     found = [located.eyes[side].iris for side in ("right", "left")]
-    return max(map(math.dist, found, irises)) / math.dist(*irises)
+    return max(map(math.dist, found, irises, strict=True)) / math.dist(*irises)
 
 
 def paste(frame, scale, left, top):

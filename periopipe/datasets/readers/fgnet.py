@@ -44,7 +44,7 @@ class FgNet(Reader):
             try:
                 home, points = annotations[stem(path)]
                 row |= _landmarks(home.read_text(points))
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 unmarked.append(path)
             rows.append(row)
         notes.append("FG-NET names no sessions, so each age of a person counts as one.")

@@ -95,7 +95,7 @@ class Ubipr(_SharedNames):
                 columns, repairs = ubipr_annotation.parse(
                     tree.read_text(annotations[stem(path)]), row["side"]
                 )
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 columns, repairs = {}, ["No readable annotation, so that the eye is located instead"]
             if _DOUBTFUL.fullmatch(stem(path)):
                 repairs.append("Kept, although in the published archive they appear to show someone else")

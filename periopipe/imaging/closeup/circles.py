@@ -21,7 +21,7 @@ class Circle(NamedTuple):
     y: float
     radius: float
 
-    def mismatch(self, other: "Circle") -> float:
+    def mismatch(self, other: Circle) -> float:
         """How far two circles differ in place and size together, in radii of the larger."""
         return math.dist(self, other) / max(self.radius, other.radius)
 

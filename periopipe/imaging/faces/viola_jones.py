@@ -53,7 +53,7 @@ class ViolaJonesLocator(FaceLocator):
         return Located(faces[0], len(faces))
 
 
-def _cascade(name: str) -> "cv2.CascadeClassifier":
+def _cascade(name: str) -> cv2.CascadeClassifier:
     loaded = _of_this_thread.__dict__
     if name not in loaded:
         loaded[name] = cv2.CascadeClassifier(str(Path(haarcascades, f"haarcascade_{name}.xml")))
@@ -100,6 +100,6 @@ def _darkest_spot(patch: np.ndarray, x: int, y: int) -> np.ndarray:
     return np.array([x - _REACH + columns.mean(), y - _REACH + rows.mean()])
 
 
-def _centre(box: "cv2.typing.Rect") -> np.ndarray:
+def _centre(box: cv2.typing.Rect) -> np.ndarray:
     left, top, width, height = box
     return np.array([left + (width - 1) / 2, top + (height - 1) / 2])

@@ -43,7 +43,7 @@ class BlockSummary:
     studies: dict[str, StudyTally] = field(default_factory=dict)
     computed: set[Place] = field(default_factory=set)
 
-    def merge(self, other: "BlockSummary") -> None:
+    def merge(self, other: BlockSummary) -> None:
         _merge(self.tallies, other.tallies)
         _merge(self.studies, other.studies)
         self.computed |= other.computed

@@ -44,7 +44,7 @@ class EyeTemplates:
         Rows | JoinedRows | None
     )  # None if no sample has this eye. Any template stands in for an absent one.
     absent: NDArray[np.bool_]
-    cohort: "EyeTemplates | None" = None
+    cohort: EyeTemplates | None = None
     nearest: int = 0
 
 
@@ -57,7 +57,7 @@ class FromTemplates:
 
 @dataclass(frozen=True, eq=False)
 class FromBlocks:
-    inputs: Sequence["BlockRecipe"]
+    inputs: Sequence[BlockRecipe]
     settings: FusionSettings
     model: str
 
@@ -93,7 +93,8 @@ class BlockScores:
             scores = source.settings.fuse(read_model(source.model), [self[each] for each in source.inputs])
         else:
             scale = read_model(source.scale_from)["scale"] if source.scale_from else None
-            scores = score_eyes(source.rows[0].comparator, map(_sides, source.rows, source.columns), scale)
+            sides = map(_sides, source.rows, source.columns, strict=True)
+            scores = score_eyes(source.rows[0].comparator, sides, scale)
         if recipe.destination:
             write_array(recipe.destination, scores, ("row", "column"))
         self.computed = True
