@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _WAIT_FOR_WORKERS_SECONDS = 300
 _WAIT_FOR_SCHEDULER_SECONDS = 120
 _LOOK_EVERY_SECONDS = 2
+_DRIVER_THREADS = min(CPU_COUNT, 8)
 _KILLED = object()
 _WORKER_ENVIRONMENT = {
     # One thread a worker: the parallelism is across tasks.
@@ -50,6 +51,9 @@ class Cluster:
         self._store = store
         self._scheduler, self._slurm = scheduler, slurm
         self.local_workers = 0 if scheduler or slurm else workers or CPU_COUNT
+        # Whoever names workers or a cluster gets all the work done there.
+        self.is_default = not (workers or scheduler or slurm)
+        self._in_driver: set[Callable[[Any], Any]] = set()
         self._sidecar: Sidecar | None = None
         self._queue: Any = None
         self._client: Client | None = None
@@ -68,6 +72,10 @@ class Cluster:
             self._started.callback(self._sidecar.close)
         elif self._slurm and self._queue is None:
             self._queue = self._started.enter_context(submit(self._slurm, _WORKER_ENVIRONMENT))
+
+    def keep_in_driver(self, *tasks: Callable[[Any], Any]) -> None:
+        """Run these tasks in this process's threads. None may decode an image, which can kill a process."""
+        self._in_driver.update(tasks)
 
     def require(self, check: Callable[[], None]) -> None:
         """Have every worker make a check, which raises UserError, before its next task."""
@@ -98,6 +106,9 @@ class Cluster:
 
         `on_crash` is given a job that keeps killing its worker, and returns the jobs to run in its place.
         """
+        if task in self._in_driver:
+            yield from self._run_in_driver(task, jobs)
+            return
         suspects: deque[Job] = deque()
         yield from self._run(task, iter(jobs), suspects.append)
         # Dask blames every task that a dead worker held, so a job is guilty only if it kills when alone.
@@ -114,6 +125,14 @@ class Cluster:
 
     def close(self) -> None:
         self._started.close()
+
+    def _run_in_driver[Job, Outcome](
+        self, task: Callable[[Job], Outcome], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Outcome]]:
+        with ThreadPoolExecutor(_DRIVER_THREADS) as pool:
+            for finished in pool.map(lambda job: (job, task(job)), jobs, buffersize=2 * _DRIVER_THREADS):
+                self.tasks_run += 1
+                yield finished
 
     def _run[Job, Outcome](
         self, task: Callable[[Job], Outcome], waiting: Iterator[Job], crashed: Callable[[Job], None]
@@ -231,29 +250,6 @@ class Cluster:
             return Client(address, set_as_default=False, timeout=60 if self._sidecar else 10)
         except (OSError, ValueError) as error:
             raise UserError(f"No Dask scheduler answers at {address}: {error.__cause__ or error}") from None
-
-
-class Threads(Cluster):
-    """Stands in for the cluster in a dry run, which only has files to read."""
-
-    def start(self) -> None:
-        pass
-
-    def require(self, check: Callable[[], None]) -> None:
-        pass
-
-    def slots(self) -> int:
-        return CPU_COUNT
-
-    def map[Job, Outcome](
-        self,
-        task: Callable[[Job], Outcome],
-        jobs: Iterable[Job],
-        on_crash: Callable[[Job], Iterable[Job]] | None = None,
-    ) -> Iterator[tuple[Job, Outcome]]:
-        listed = list(jobs)
-        with ThreadPoolExecutor(CPU_COUNT) as pool:
-            yield from zip(listed, pool.map(task, listed), strict=True)
 
 
 def _disconnect(client: Client) -> None:

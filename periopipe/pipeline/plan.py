@@ -31,6 +31,10 @@ _TALLY_BYTES = 30 * 10**6
 _DRIVER_BYTES_A_TALLY = 15 * 10**6
 _FITTING_COPIES = 2  # of the training templates as float32
 _SPARE_BLOCKS = 4  # the second eye, the kinds, a transpose and the copy that is being written
+# A step compares one feature of one pair. The limits are about two seconds of one core.
+_STEPS_A_TALLIED_SCORE = 1000
+_MOST_SLIGHT_STEPS = 10**11
+_MOST_SLIGHT_BYTES = 500 * 10**6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +56,23 @@ class Plan:
     workers: int | None  # None for an existing cluster
     memory: int  # of all processes on this machine
     worker_memory: int
-    memory_limit: int
 
-    def check(self) -> None:
+    @property
+    def has_work(self) -> bool:
+        return any(work.computed for work in self.stages.values())
+
+    @property
+    def memory_limit(self) -> int:
+        from distributed.system import MEMORY_LIMIT  # allows for a container's or a batch job's limit
+
+        return MEMORY_LIMIT
+
+    def check_disk(self) -> None:
         if self.disk_free is not None and self.disk > self.disk_free:
             raise _no_room(self.cache, self.disk, self.disk_for_scores, self.disk_free)
+
+    def check(self) -> None:
+        self.check_disk()
         if self.memory > self.memory_limit:
             advice = "Lower block_size in an experiment file, run fewer methods at once, or use --scheduler."
             if self.workers:
@@ -124,8 +140,18 @@ def make_plan(state: RunState) -> Plan:
         workers=workers or None,
         memory=driver_memory + workers * worker_memory,
         worker_memory=worker_memory,
-        memory_limit=_memory_limit(),
     )
+
+
+def is_slight(state: RunState, plan: Plan) -> bool:
+    """Whether the run decodes and fits nothing, and ends before a cluster could start."""
+    experiment, layout = state.experiment, state.scoring.layout
+    if experiment.methods and plan.has_work:
+        return False
+    features = open_embeddings(experiment.embeddings).shape[1] if experiment.embeddings else 0
+    tallied = sum(layout.cells(place) * len(numbers) for place, numbers in layout.pairings.items())
+    steps = plan.stages["match"].computed * features + tallied * len(plan.methods) * _STEPS_A_TALLIED_SCORE
+    return steps <= _MOST_SLIGHT_STEPS and plan.disk <= _MOST_SLIGHT_BYTES
 
 
 def _template_bytes(state: RunState, extractor: Extractor | None) -> int:
@@ -159,12 +185,6 @@ def _fitting_bytes(state: RunState, fitting: Fitting) -> int:
     eyes = samples * (2 if state.has_faces and method.extractor.region.per_eye else 1)
     products = 4 * eyes * eyes if method.closed_set else 0  # an SVM holds those of every two gallery eyes
     return _FITTING_COPIES * samples * state.scoring.scorers.people.bytes_a_sample(method) + products
-
-
-def _memory_limit() -> int:
-    from distributed.system import MEMORY_LIMIT  # allows for a container's or a batch job's limit
-
-    return MEMORY_LIMIT
 
 
 def _disk_free(state: RunState) -> int | None:

@@ -15,12 +15,15 @@ from periopipe.datasets.sources import open_dataset
 from periopipe.errors import UserError
 from periopipe.experiment import Experiment
 from periopipe.locations import filesystem_of
-from periopipe.pipeline.cluster import Cluster, Threads
+from periopipe.pipeline.cluster import Cluster
 from periopipe.pipeline.development import read_development
-from periopipe.pipeline.plan import Plan, make_plan, refuse_hopeless
+from periopipe.pipeline.plan import Plan, is_slight, make_plan, refuse_hopeless
 from periopipe.pipeline.progress import Bars
 from periopipe.pipeline.stages.fingerprint import fingerprint
 from periopipe.pipeline.state import SOURCE_ROW, RunState
+from periopipe.pipeline.tasks import images
+from periopipe.pipeline.tasks.blocks import scan_blocks
+from periopipe.pipeline.tasks.templates import copy_embeddings
 from periopipe.pipeline.vetting import check_files
 from periopipe.protocols import Design, design
 from periopipe.runs.folder import check_destination, default_destination, located
@@ -36,7 +39,15 @@ _FILES_CHECKED = 4
 @contextmanager
 def prepared(experiment: Experiment, *, progress: bool) -> Iterator[RunState]:
     """A run that is ready for its stages. Its cluster ends with the block."""
-    state = _open(experiment, Cluster, progress)
+    with keyed(experiment, progress=progress) as state:
+        make_ready(state)
+        yield state
+
+
+@contextmanager
+def keyed(experiment: Experiment, *, progress: bool) -> Iterator[RunState]:
+    """A run whose samples have their keys, which is enough to tell whether anything is new."""
+    state = _open(experiment, progress)
     check_destination(state.out)
     with explaining_outages(), closing(state.cluster):
         refuse_hopeless(state)
@@ -46,21 +57,30 @@ def prepared(experiment: Experiment, *, progress: bool) -> Iterator[RunState]:
         with state.timing("fingerprint"):
             fingerprint(state)
         note_subjects(state.store, state.dataset.root, state.keys, state.design.samples["subject"].tolist())
-        plan = make_plan(state)
-        plan.check()
-        if any(work.computed for work in plan.stages.values()):
-            state.cluster.start()
         yield state
+
+
+def make_ready(state: RunState) -> None:
+    """Refuse a run that cannot fit, and begin to start the cluster if it is sure to be needed."""
+    plan = make_plan(state)
+    if state.cluster.is_default and is_slight(state, plan):
+        plan.check_disk()
+        state.cluster.keep_in_driver(copy_embeddings, scan_blocks)
+        return
+    plan.check()
+    if plan.has_work:
+        state.cluster.start()
 
 
 def dry_run(experiment: Experiment, *, progress: bool) -> Plan:
     """Files are read to learn what is cached, but none is decoded and no cluster starts."""
-    state = _open(experiment, Threads, progress)
+    state = _open(experiment, progress)
+    state.cluster.keep_in_driver(images.fingerprint)
     fingerprint(state)
     return make_plan(state)
 
 
-def _open(experiment: Experiment, cluster: type[Cluster], progress: bool) -> RunState:
+def _open(experiment: Experiment, progress: bool) -> RunState:
     store = Store.at(experiment.cache)
     for location in (experiment.source, experiment.out or ""):
         check_reachable(location)
@@ -80,7 +100,7 @@ def _open(experiment: Experiment, cluster: type[Cluster], progress: bool) -> Run
         development=read_development(experiment),
         out=located(experiment.out or default_destination(dataset.name)),
         store=store,
-        cluster=cluster(
+        cluster=Cluster(
             store, workers=experiment.workers, scheduler=experiment.scheduler, slurm=experiment.slurm
         ),
         bars=Bars(shown=progress),

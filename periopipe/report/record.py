@@ -6,6 +6,7 @@ import platform
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -191,10 +192,11 @@ def _shareable(breakdown: Breakdown, redactor: Redactor) -> Breakdown:
     )
 
 
-def _library_versions() -> Iterator[tuple[str, str]]:
-    for library in _LIBRARIES:
-        for installed in list(metadata.distributions(name=library))[:1]:
-            yield library, installed.version
+@functools.cache
+def _library_versions() -> list[tuple[str, str]]:
+    return [
+        (name, found.version) for name in _LIBRARIES for found in islice(metadata.distributions(name=name), 1)
+    ]
 
 
 def _settings(settings: Mapping[str, Any], redactor: Redactor) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from periopipe.errors import PeriopipeError, UserError
 from periopipe.experiment import Experiment
 from periopipe.learning.fusion import FUSION_VERSION
 from periopipe.pipeline.addresses import observation_shelf
-from periopipe.pipeline.preparation import prepared
+from periopipe.pipeline.preparation import keyed, make_ready
 from periopipe.pipeline.scoring import MEASURE_VERSION
 from periopipe.pipeline.stages import run_stages
 from periopipe.pipeline.state import RunState
@@ -88,9 +88,7 @@ def reprocess(
     history = History(experiment.out)
     with history.turn() as name:
         published, newest = history.latest(), history.newest()
-        with prepared(
-            experiment.model_copy(update={"out": history.folder(name)}), progress=progress
-        ) as state:
+        with keyed(experiment.model_copy(update={"out": history.folder(name)}), progress=progress) as state:
             versions = _versions(state)
             inputs = _inputs(state, versions)
             if published and published.inputs == inputs:
@@ -98,6 +96,7 @@ def reprocess(
             if newest and newest.inputs == inputs:
                 name = newest.name  # it was held back, and is only judged again
             else:
+                make_ready(state)
                 evaluate(state)
         run = open_run(history.folder(name))
         earlier = open_run(history.folder(published.name)) if published else None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from contextlib import closing
 
 import psutil
 
-from tests.pipeline.cases import command
+from tests.pipeline.cases import clustered, command, write_embeddings
 from tests.report.browser import chromium, visit
 
 
@@ -72,3 +73,29 @@ def test_a_script_needs_no_main_guard_and_may_have_a_flows_folder(eyes, tmp_path
 def test_help_imports_nothing_heavy():
     code = "import sys, periopipe.cli; print(list({'numpy', 'pydantic', 'dask', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def loads_dask_distributed(source, folder, **settings):
+    """No cluster can start without it."""
+    call = f"periopipe.run({str(source)!r}, prefect=False, cache='cache', out='out', **{settings!r})"
+    code = f"import sys, periopipe; {call}; print('distributed' in sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True) == "True\n"
+
+
+def test_cached_images_start_no_cluster_even_when_copied_or_measured_anew(run, eyes, tmp_path):
+    run(eyes, methods="miller")
+    copy = shutil.copytree(eyes.parent, tmp_path / "copy") / eyes.name
+    assert not loads_dask_distributed(copy, tmp_path, methods="miller", measure={"seed": 7})
+
+
+def test_a_few_embeddings_need_no_cluster_and_give_its_figures(run, tmp_path):
+    rows, subjects = clustered(40, 6)
+    manifest, settings = write_embeddings(tmp_path / "input", rows, subject=subjects)
+    file = str(settings["embeddings"])
+    assert not loads_dask_distributed(manifest, tmp_path, embeddings=file, block_size=64)
+    on_cluster = run(manifest, **settings, cache=tmp_path / "other")
+    assert (
+        json.loads((tmp_path / "out" / "metrics.json").read_text())["methods"]
+        == on_cluster.metrics["methods"]
+    )
+    assert loads_dask_distributed(manifest, tmp_path, embeddings=file, metric="euclidean", workers=1)

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,15 @@ from periopipe.datasets.embeddings import open_embeddings, read_embeddings, unus
 from periopipe.errors import SampleFailure
 from periopipe.imaging.landmarks import LANDMARK_COLUMNS
 from periopipe.locations import filesystem_of
-from periopipe.pipeline.cluster import batches
 from periopipe.pipeline.state import SOURCE_ROW, RunState
 from periopipe.pipeline.tasks import images
 from periopipe.store.files import is_local
 from periopipe.store.keys import content_key, key_of
 from periopipe.store.shelf import Shelf, text_column
 
-_FILES_AT_ONCE = 1024
+_FILES_AT_ONCE = 128
+# So few are read before a cluster could start, and they may all turn out to be cached.
+_FEW_FILES = 2000
 _EMBEDDING_BYTES_AT_ONCE = 2**22
 # A file's times are coarse on some disks, so a change this soon after the last one might not show in them.
 _SETTLED_NANOSECONDS = 2 * 10**9
@@ -67,8 +69,10 @@ def _file_keys(state: RunState, urls: Sequence[str]) -> dict[str, str | SampleFa
     state.work["fingerprint"].computed = len(unread)
     if not unread:
         return keys
+    if state.cluster.local_workers and len(unread) <= _FEW_FILES and all(map(is_local, unread)):
+        state.cluster.keep_in_driver(images.fingerprint)
     with state.bars.bar("read", len(unread), "files") as advance:
-        jobs = batches(unread, state.cluster.slots(), _FILES_AT_ONCE)
+        jobs = batched(unread, _FILES_AT_ONCE, strict=False)
         for batch, found in state.cluster.map(images.fingerprint, jobs):
             keys |= zip(batch, found, strict=True)
             advance(len(batch))
