@@ -17,13 +17,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
+from bare_method import CLOSE_UP_ONLY, BareMethod
 from measuring import print_table
 
 import periopipe
-from periopipe.learning.learners import Training, fit_all, transform_all
 from periopipe.methods.recipes import recipes
 
-CLOSE_UP_ONLY = {"iris-code", "woodard-iris", "sclera"}
 CROPS, SECONDS = 48, 0.15
 
 
@@ -63,20 +62,10 @@ def speed(method: periopipe.Method, samples: pd.DataFrame, images: list) -> tupl
 
 
 def part_speed(method: periopipe.Method, samples: pd.DataFrame, images: list) -> tuple[float, float]:
-    extractor, comparator, rows = method.extractor, method.comparator, samples.to_dict("records")
-    side = "right" if extractor.region.per_eye else "both"
-
-    def describe():
-        crops = [extractor.region.crop(image, row, side) for image, row in zip(images, rows, strict=True)]
-        return extractor.extract(np.stack(crops))
-
-    person = samples["subject"].factorize()[0].astype(np.int32)
-    training = Training(templates=describe(), person=person, identity=person, sample=np.arange(len(person)))
-    model = fit_all(method.learn, training, comparator)
-    a_crop = 1 / rate(lambda: transform_all(method.learn, model, describe())) / len(images)
-    templates = transform_all(method.learn, model, training.templates)
+    bare, comparator = BareMethod(method, samples, images), method.comparator
+    a_crop = 1 / rate(bare.extract) / len(images)
     copies = 1 if "keypoint" in comparator.kind else 10
-    a, b = (comparator.prepare(np.concatenate([templates] * copies)) for _ in range(2))
+    a, b = (comparator.prepare(np.concatenate([bare.templates] * copies)) for _ in range(2))
     return a_crop, 1 / rate(lambda: comparator.score(a, b)) / (a.count * b.count)
 
 

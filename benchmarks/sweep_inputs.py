@@ -1,6 +1,7 @@
 """The sweep's synthetic inputs, in shapes that nothing was tuned to. Each is made when first needed."""
 
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,10 @@ import pandas as pd
 
 import periopipe
 from periopipe.synthetic import folder, writer
+
+Call = Callable[[], object]
+# The job, its input, the peer in words, and what makes the input and returns our call and the peer's.
+Row = tuple[str, str, str, Callable[[], tuple[Call, Call]]]
 
 FEATURES = 131
 # Each sample's person.
@@ -23,6 +28,7 @@ SMALL, TWO, MANY, UNEVEN, LEVELS = POPULATIONS
 # People, images of each, and the scale of the images.
 IMAGE_SETS = {"30 images of 532 x 399": (5, 6, 1.33), "402 images of 228 x 171": (67, 6, 0.57)}
 FEW_IMAGES, MANY_IMAGES = IMAGE_SETS
+FACES, CLOSE_UPS = "203 faces", "203 close-ups"
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="periopipe-sweep-")
 # Emptied after each row.
@@ -35,7 +41,7 @@ def fresh(within: Path | str = SCRATCH.name) -> Path:
 
 
 @cache
-def embeddings(population: str) -> Path:
+def embeddings(population: str, features: int = FEATURES) -> Path:
     """A manifest, with the embeddings beside it under the same name."""
     random, manifest = np.random.default_rng(0), fresh() / "people.csv"
     person = random.permutation(POPULATIONS[population])
@@ -45,8 +51,8 @@ def embeddings(population: str) -> Path:
         for name, levels in (("camera", 300), ("site", 37), ("light", 11)):
             samples[name] = [f"{name}{level}" for level in random.integers(levels, size=len(person))]
     samples.to_csv(manifest, index=False)
-    centres = 0.5 * random.standard_normal((person.max() + 1, FEATURES), np.float32)
-    noise = random.standard_normal((len(person), FEATURES), np.float32)
+    centres = 0.5 * random.standard_normal((person.max() + 1, features), np.float32)
+    noise = random.standard_normal((len(person), features), np.float32)
     np.save(manifest.with_suffix(".npy"), centres[person] + noise)
     return manifest
 
@@ -55,6 +61,14 @@ def embeddings(population: str) -> Path:
 def images(name: str) -> Path:
     people, each, scale = IMAGE_SETS[name]
     return periopipe.synthesise(fresh(), people=people, images=each, scale=scale, side="left")
+
+
+@cache
+def for_methods(name: str) -> Path:
+    """A manifest with landmarks."""
+    layout = {"layout": "folders"} if name == FACES else {"side": "right"}
+    periopipe.synthesise(root := fresh(), people=29, images=7, seed=3, **layout)
+    return root / "truth.csv"
 
 
 def settings(name: str) -> dict:

@@ -60,6 +60,16 @@ def embeddings_run(manifest, protocol):
                     measure(scores[cell], same[cell], wanted[cell])
 
 
+def distances_run(manifest, metric):
+    import numpy as np
+    import pandas as pd
+    from sklearn.metrics import pairwise_distances
+
+    person = pd.read_csv(manifest)["subject"].factorize()[0]
+    scores = -pairwise_distances(np.load(Path(manifest).with_suffix(".npy")), metric=metric, n_jobs=-1)
+    measure(scores, person[:, None] == person, ~np.tri(len(person), dtype=bool))
+
+
 def plan(manifest):
     """Recognising what is cached means hashing each row."""
     import hashlib
