@@ -55,6 +55,10 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "metrics", "__version__"]
+
+
 def __getattr__(name: str) -> Any:
     if name == "metrics":
         return import_module("periopipe.metrics")

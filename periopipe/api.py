@@ -1,5 +1,7 @@
 """The Python calls behind the commands."""
 
+from __future__ import annotations  # or else inspect.signature fails on types that are imported late
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path

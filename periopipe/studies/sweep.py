@@ -1,5 +1,7 @@
 """A study from its request to its folder."""
 
+from __future__ import annotations  # or else inspect.signature fails on types that are imported late
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
