@@ -13,13 +13,12 @@ from periopipe.metrics.estimates import Estimate
 from periopipe.observers.files import CERTAINTIES, FEATURES, KEY, Key, Sitting
 from periopipe.observers.statistics import Figure, figures_of
 from periopipe.report.privacy import Redactor
-from periopipe.report.tables import Cell, Table
+from periopipe.report.tables import Cell, Table, rate_cell
 from periopipe.report.wording import UNDEFINED, percent
 from periopipe.studies.findings import columns_of
 from periopipe.studies.output import (
     CHANGE_NOTE,
     change_cell,
-    rate_cell,
     rendered,
     shareable_folder,
     write_csv,

@@ -1,4 +1,4 @@
-"""`report.html`, which shows no one and can be shared, and `inspect.html`, which has pictures."""
+"""`report.html`, which shows no one and can be shared."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,15 +6,12 @@ from pathlib import Path
 from periopipe.metrics.measurement import Measurement
 from periopipe.report import differences, tables
 from periopipe.report.exhibits import exhibits_of
-from periopipe.report.inspection import pictured_samples, write_inspection
 from periopipe.report.record import Record, record_of, write_record
 from periopipe.report.svg import to_svg
 from periopipe.report.templating import write_page
 from periopipe.report.wording import covariate_name, listed, percent
 from periopipe.results import Results
 from periopipe.runs.folder import REPORT
-
-__all__ = ["pictured_samples", "write_inspection", "write_report"]
 
 
 def write_report(results: Results, folder: Path) -> None:

@@ -14,7 +14,6 @@ from periopipe.report import svg
 from periopipe.report.differences import difference_cell
 from periopipe.report.table_files import never_a_formula
 from periopipe.report.tables import Cell
-from periopipe.report.tables import rate_cell as rate_cell
 from periopipe.report.templating import TEMPLATES
 from periopipe.runs.folder import check_destination, holds_run, publishing
 

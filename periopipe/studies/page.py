@@ -6,7 +6,7 @@ from pathlib import Path
 from periopipe.metrics.estimates import Estimate
 from periopipe.report.chart import BACKGROUND_PEN, PENS, Area, Axis, Chart, Dot, Line, Pen, linear_axis
 from periopipe.report.privacy import Redactor
-from periopipe.report.tables import Cell, Table
+from periopipe.report.tables import Cell, Table, rate_cell
 from periopipe.report.wording import round_percentage
 from periopipe.runs.run import Run
 from periopipe.studies.factors import Factor, label
@@ -14,7 +14,6 @@ from periopipe.studies.findings import Finding
 from periopipe.studies.output import (
     CHANGE_NOTE,
     change_cell,
-    rate_cell,
     rendered,
     shareable_folder,
     write_csv,

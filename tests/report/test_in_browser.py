@@ -1,6 +1,7 @@
 import pytest
 
-from periopipe.report.pages import pictured_samples, write_inspection, write_report
+from periopipe.report.inspection import pictured_samples, write_inspection
+from periopipe.report.pages import write_report
 from periopipe.report.wording import percent
 from periopipe.results import MethodResult
 from tests.report import examples

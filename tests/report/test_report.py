@@ -10,8 +10,8 @@ from periopipe.metrics.measurer import measure
 from periopipe.report import figures, svg
 from periopipe.report.covariate_figures import crossed_map, level_plot
 from periopipe.report.differences import difference_table
-from periopipe.report.inspection import suspect_notes
-from periopipe.report.pages import pictured_samples, write_inspection, write_report
+from periopipe.report.inspection import pictured_samples, suspect_notes, write_inspection
+from periopipe.report.pages import write_report
 from periopipe.report.privacy import Redactor
 from periopipe.report.wording import percentage
 from periopipe.results import MethodResult, Results

@@ -19,8 +19,8 @@ from periopipe.pipeline.stages.locate import sample_files
 from periopipe.pipeline.state import RunState
 from periopipe.pipeline.tables import covered_samples, source_samples
 from periopipe.pipeline.tasks.images import Image, thumbnails
-from periopipe.report.inspection import suspect_notes
-from periopipe.report.pages import pictured_samples, write_inspection, write_report
+from periopipe.report.inspection import pictured_samples, suspect_notes, write_inspection
+from periopipe.report.pages import write_report
 from periopipe.results import MethodResult, Results
 from periopipe.runs.folder import COVARIATE_PAIRS, COVARIATES, EXPERIMENT, INSPECTION, SAMPLES, publishing
 from periopipe.runs.summary import write_metrics
