@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from periopipe.features.descriptors import GridDescriptor, Shape
+from periopipe.features.descriptors import CropByCrop, Shape
 from periopipe.features.grid import Grid
 
 
-class RedGreenHistograms(GridDescriptor):
+class RedGreenHistograms(CropByCrop):
     """The shares of each cell in `bins` levels of red by `bins` levels of green (Woodard et al., 2010).
 
     A grey crop among colour ones gives NaN, so that its comparisons fail instead of misleading.
@@ -27,15 +27,9 @@ class RedGreenHistograms(GridDescriptor):
         grid = self.grid(shape)
         return grid.rows * grid.columns * self.bins**2
 
-    def dtype(self, shape: Shape) -> np.dtype:
-        return np.dtype(np.float32)
-
-    def describe(self, crops: NDArray) -> NDArray:
-        shape = crops.shape[1:]
-        grid, templates = self.grid(shape), np.full((len(crops), self.length(shape)), np.nan, np.float32)
-        for template, crop in zip(templates, crops, strict=True):
-            blue, green, red = np.moveaxis(crop, -1, 0).astype(np.uint16, order="C")
-            if (red != green).any() or (green != blue).any():
-                labels = (red * self.bins >> 8) * self.bins + (green * self.bins >> 8)
-                template[:] = grid.histograms(labels, self.bins**2).ravel() / grid.cell_area
-        return templates
+    def template(self, crop: NDArray[np.uint8], grid: Grid) -> NDArray:
+        blue, green, red = np.moveaxis(crop, -1, 0).astype(np.uint16, order="C")
+        if (red == green).all() and (green == blue).all():
+            return np.full(self.length(crop.shape), np.nan)
+        labels = (red * self.bins >> 8) * self.bins + (green * self.bins >> 8)
+        return grid.histograms(labels, self.bins**2) / grid.cell_area

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from periopipe.features.grid import Grid
@@ -35,6 +35,11 @@ class Descriptor(Part):
         """Templates (n, length) of crops (n, h, w)."""
 
 
+def check_grey(part: Part, shape: Shape) -> None:
+    if len(shape) != 2:
+        raise ValueError(f"{part.kind} reads grey crops: put the preprocessor 'channel' before it")
+
+
 class GridDescriptor(Descriptor):
     """Describes `rows` x `columns` cells, row by row.
 
@@ -46,8 +51,7 @@ class GridDescriptor(Descriptor):
     square: bool = False
 
     def grid(self, shape: Shape) -> Grid:
-        if len(shape) != 2:
-            raise ValueError(f"{self.kind} reads grey crops: put the preprocessor 'channel' before it")
+        check_grey(self, shape)
         height, width = shape
         cell_height, cell_width = height // self.rows, width // self.columns
         if self.square:
@@ -59,6 +63,24 @@ class GridDescriptor(Descriptor):
             )
         top, left = (height - self.rows * cell_height) // 2, (width - self.columns * cell_width) // 2
         return Grid(top, left, self.rows, self.columns, cell_height, cell_width)
+
+
+class CropByCrop(GridDescriptor):
+    """A grid descriptor that gains nothing from a batch."""
+
+    @abstractmethod
+    def template(self, crop: NDArray[np.uint8], grid: Grid) -> ArrayLike:
+        """One crop's features, in any shape."""
+
+    def dtype(self, shape: Shape) -> np.dtype:
+        return np.dtype(np.float32)
+
+    def describe(self, crops: NDArray) -> NDArray:
+        shape = crops.shape[1:]
+        grid, templates = self.grid(shape), np.empty((len(crops), self.length(shape)), self.dtype(shape))
+        for template, crop in zip(templates, crops, strict=True):
+            template[:] = np.ravel(self.template(crop, grid))
+        return templates
 
 
 class Lbp(GridDescriptor):

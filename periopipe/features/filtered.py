@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from periopipe.features.descriptors import GridDescriptor, Lbp, Shape
-from periopipe.features.filters import BANKS, Bank
+from periopipe.features.descriptors import CropByCrop, GridDescriptor, Lbp, Shape
+from periopipe.features.filters import BANKS, Bank, Crop
 from periopipe.features.grid import Grid
 from periopipe.features.pixels import unit_length
 
@@ -34,7 +34,7 @@ class Filtered(GridDescriptor):
         return _response_shape(self.bank, shape)[0] * grid.rows * grid.columns
 
 
-class FilterEnergy(Filtered):
+class FilterEnergy(Filtered, CropByCrop):
     """The mean magnitude of each response in each cell. Each response's cells are scaled to unit length."""
 
     kind = "filter-energy"
@@ -42,16 +42,9 @@ class FilterEnergy(Filtered):
     def length(self, shape: Shape) -> int:
         return self.cells(shape)
 
-    def dtype(self, shape: Shape) -> np.dtype:
-        return np.dtype(np.float32)
-
-    def describe(self, crops: NDArray) -> NDArray:
-        shape = crops.shape[1:]
-        grid, templates = self.grid(shape), np.empty((len(crops), self.length(shape)), np.float32)
-        for template, crop in zip(templates, crops, strict=True):
-            energies = grid.means(np.abs(BANKS[self.bank](crop)))
-            template[:] = unit_length(energies.reshape(len(energies), -1)).ravel()
-        return templates
+    def template(self, crop: Crop, grid: Grid) -> NDArray:
+        energies = grid.means(np.abs(BANKS[self.bank](crop)))
+        return unit_length(energies.reshape(len(energies), -1))
 
 
 class FilteredLbp(Filtered, Lbp):

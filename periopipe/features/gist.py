@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from periopipe.features.descriptors import GridDescriptor, Shape
+from periopipe.features.descriptors import CropByCrop, Shape
 from periopipe.features.grid import Grid
 
 SCALES, ORIENTATIONS = 4, 8
@@ -30,7 +30,7 @@ def _transfer_functions(height: int, width: int) -> NDArray[np.float32]:
     return np.repeat(np.where(gains > 1e-9, gains, 0)[..., None], 2, axis=-1).astype(np.float32)
 
 
-class Gist(GridDescriptor):
+class Gist(CropByCrop):
     """The mean magnitude in each cell of 4 x 8 Gabor filters, after local contrast is evened out.
 
     A colour crop gives the values of its blue, green and red planes in turn.
@@ -45,15 +45,8 @@ class Gist(GridDescriptor):
         grid = self.grid(shape)
         return (3 if shape[2:] else 1) * SCALES * ORIENTATIONS * grid.rows * grid.columns
 
-    def dtype(self, shape: Shape) -> np.dtype:
-        return np.dtype(np.float32)
-
-    def describe(self, crops: NDArray) -> NDArray:
-        shape = crops.shape[1:]
-        grid, templates = self.grid(shape), np.empty((len(crops), self.length(shape)), np.float32)
-        for template, crop in zip(templates, crops, strict=True):
-            template[:] = np.ravel([_envelope(plane, grid) for plane in cv2.split(crop)])
-        return templates
+    def template(self, crop: NDArray[np.uint8], grid: Grid) -> NDArray:
+        return np.array([_envelope(plane, grid) for plane in cv2.split(crop)])
 
 
 def _envelope(plane: NDArray[np.uint8], grid: Grid) -> NDArray[np.float32]:

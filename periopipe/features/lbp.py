@@ -193,11 +193,12 @@ def _raw_codes(images: NDArray, points: int, radius: float) -> Iterator[tuple[in
     weights = _weights(circle_offsets(points, radius), max(height, full_width))
     # As constants, the bits would lead the compiler to slower instructions than one masked addition each.
     bits = 1 << np.arange(points, dtype=np.uint16)
+    fill_codes = _coder(points, float(radius), pixel_type)
     for start in range(0, count, _BATCH):
         batch = images[start : start + _BATCH]
         padded[: len(batch), margin : margin + height, margin : margin + width] = batch
         filled = codes[: len(batch) + -len(batch) % _ABREAST]
-        _coder(points, float(radius), pixel_type)(padded, margin, weights, bits, filled)
+        fill_codes(padded, margin, weights, bits, filled)
         yield start, filled
 
 
@@ -241,6 +242,7 @@ def lbp_histograms(
     """How often the label of a raw code occurs in each cell: (n, rows, columns, bins)."""
     count = len(images)
     counts = np.zeros((count + -count % _ABREAST, grid.rows, grid.columns, bins), grid.count_type)
+    count_labels = _counter(counts.dtype.name)
     for start, codes in _raw_codes(images, points, radius):
-        _counter(counts.dtype.name)(codes, labels, grid, counts[start:])
+        count_labels(codes, labels, grid, counts[start:])
     return counts[:count]

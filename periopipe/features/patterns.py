@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
-from periopipe.features.descriptors import GridDescriptor, Shape
+from periopipe.features.descriptors import CropByCrop, Shape
 from periopipe.features.filters import Crop, correlate, outer_products
+from periopipe.features.grid import Grid
 
 _BITS = 8
 # Down and across to the eight neighbours, anticlockwise from the right.
@@ -31,7 +32,7 @@ def _box_sums(values: NDArray[np.float32], side: int) -> NDArray[np.float32]:
     return correlate(values, np.ones(side), np.ones(side))
 
 
-class BytePatterns(GridDescriptor):
+class BytePatterns(CropByCrop):
     """256 counts for each cell. The crop is mirrored beyond its border."""
 
     @field_validator("window", "patch", "block", check_fields=False)
@@ -59,12 +60,8 @@ class BytePatterns(GridDescriptor):
     def dtype(self, shape: Shape) -> np.dtype:
         return self.grid(shape).count_type
 
-    def describe(self, crops: NDArray) -> NDArray:
-        shape = crops.shape[1:]
-        grid, templates = self.grid(shape), np.empty((len(crops), self.length(shape)), self.dtype(shape))
-        for template, crop in zip(templates, crops, strict=True):
-            template[:] = grid.histograms(self.codes(crop), 2**_BITS).ravel()
-        return templates
+    def template(self, crop: Crop, grid: Grid) -> NDArray:
+        return grid.histograms(self.codes(crop), 2**_BITS)
 
 
 class Lpq(BytePatterns):
@@ -128,7 +125,7 @@ class TransitionalLbp(BytePatterns):
         return [ring[bit] >= ring[bit - 1] for bit in range(_BITS)]
 
 
-class LbpVariance(GridDescriptor):
+class LbpVariance(CropByCrop):
     """LBP variance (Guo et al., 2010): each rotation-invariant code votes with its neighbours' variance.
 
     A cell's votes sum to 1, or to 0 if it is flat. Pixels whose circle leaves the crop do not vote.
@@ -145,20 +142,13 @@ class LbpVariance(GridDescriptor):
             raise ValueError(f"{self.kind}'s circle of radius {self.radius:g} does not fit the crop")
         return grid.rows * grid.columns * (self.points + 2)
 
-    def dtype(self, shape: Shape) -> np.dtype:
-        return np.dtype(np.float32)
-
-    def describe(self, crops: NDArray) -> NDArray:
+    def template(self, crop: Crop, grid: Grid) -> NDArray:
         from periopipe.features.lbp import lbp_codes
 
-        shape = crops.shape[1:]
-        grid, templates = self.grid(shape), np.empty((len(crops), self.length(shape)), np.float32)
-        for template, crop in zip(templates, crops, strict=True):
-            labels = lbp_codes(crop[None], self.points, self.radius, "rotation-invariant")[0]
-            votes = grid.histograms(labels, self.points + 2, self._variances(crop))
-            totals = votes.sum(axis=1, keepdims=True)
-            template[:] = (votes / np.where(totals > 0, totals, 1)).ravel()
-        return templates
+        labels = lbp_codes(crop[None], self.points, self.radius, "rotation-invariant")[0]
+        votes = grid.histograms(labels, self.points + 2, self._variances(crop))
+        totals = votes.sum(axis=1, keepdims=True)
+        return votes / np.where(totals > 0, totals, 1)
 
     def _variances(self, crop: Crop) -> NDArray[np.float32]:
         from periopipe.features.lbp import circle_offsets

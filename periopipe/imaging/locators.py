@@ -8,10 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from periopipe.errors import UserError
-from periopipe.imaging.landmarks import Eye, needs_locating
+from periopipe.imaging.landmarks import Eye
 from periopipe.parts import Part, Registry
-
-__all__ = ["LOCATORS", "AutoLocator", "FaceLocator", "Located", "Locator", "needs_locating"]
 
 
 @dataclass(frozen=True)

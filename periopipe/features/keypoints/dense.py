@@ -6,12 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from periopipe.features.descriptors import Descriptor, Shape
-
-
-def check_grey(descriptor: Descriptor, shape: Shape) -> None:
-    if len(shape) != 2:
-        raise ValueError(f"{descriptor.kind} reads grey crops: put the preprocessor 'channel' before it")
+from periopipe.features.descriptors import Descriptor, Shape, check_grey
 
 
 class DenseSurf(Descriptor):

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from periopipe.features.descriptors import Descriptor, Lbp, Shape
-from periopipe.features.keypoints.dense import check_grey
+from periopipe.features.descriptors import Descriptor, Lbp, Shape, check_grey
 from periopipe.features.keypoints.templates import MOST_KEYPOINTS, pack_keypoints, template_length
 
 Found = tuple[NDArray[np.float64], NDArray[np.uint8]]

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from periopipe.features.descriptors import check_grey
 from periopipe.features.preprocessing import Preprocessor
 
 # A corner of the mesh is dropped if the contour passes within so many pixels without it.
@@ -21,8 +22,7 @@ class ContourMesh(Preprocessor):
     share: float = Field(0.3, gt=0, le=1, description="Of the triangles in the blend")
 
     def apply(self, crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        if crops.ndim != 3:
-            raise ValueError(f"{self.kind} reads grey crops: put the preprocessor 'channel' before it")
+        check_grey(self, crops.shape[1:])
         blended = np.empty(crops.shape, np.uint8)
         for index, crop in enumerate(crops):
             # A flat crop has no contours. Checking a method's settings then loads no kernel.

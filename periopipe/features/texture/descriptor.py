@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from periopipe.features.descriptors import DESCRIPTORS, Descriptor, Shape
+from periopipe.features.descriptors import DESCRIPTORS, Descriptor, Shape, check_grey
 
 # The rows and columns of patches.
 PATCHES = (3, 4)
@@ -30,8 +30,7 @@ class PatchDescriptor(Descriptor):
         return PATCHES[0] * PATCHES[1]
 
     def length(self, shape: Shape) -> int:
-        if len(shape) != 2:
-            raise ValueError(f"{self.kind} reads grey crops: put the preprocessor 'channel' before it")
+        check_grey(self, shape)
         height, width = (count * COARSE_CELLS * _SMALLEST_CELL for count in PATCHES)
         if shape[0] < height or shape[1] < width:
             raise ValueError(f"{self.kind} needs a crop at least {height} pixels high and {width} wide")

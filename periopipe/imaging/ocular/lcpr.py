@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from periopipe.imaging.geometry import cut, transform, window
+from periopipe.imaging.masks import MASK_GREY
 from periopipe.imaging.placement import Placement
 from periopipe.imaging.regions import Region
 
@@ -21,7 +22,6 @@ _PUPIL_REACH, _CORNER_REACH = 0.05, 0.04
 _MASK = (0.52, 0.24)
 _EXTENTS = {"lower": (0.18, 0.68), "full": (-0.4, 0.6)}
 _PIXELS = 64
-_MASK_GREY = 128
 _GLINT = np.ones((7, 7), np.uint8)
 
 
@@ -53,7 +53,7 @@ class LcprRegion(Region):
         """The crop that these anchors give."""
         (x, y), width = pupil, math.dist(*corners)
         in_mask = np.hypot((_COLUMNS - x) / _MASK[0], (_ROWS - y) / _MASK[1]) < width
-        patch = np.where(in_mask, np.uint8(_MASK_GREY), patch)
+        patch = np.where(in_mask, np.uint8(MASK_GREY), patch)
         middle = (corners[:, 0].mean(), y + width * sum(_EXTENTS[self.extent]) / 2)
         return cut(patch, window(middle, 0.0, width / _PIXELS, self.shape), self.shape)
 
