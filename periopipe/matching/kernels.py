@@ -35,8 +35,9 @@ from periopipe.matching.simd import (
 # A run of one panel stays in the first cache. Its sums are exact for counts: 256 features of 16 bits fit
 # float32, and 128 words of bytes fit the 16-bit lanes of `_byte_terms`.
 _RUN_BYTES = 1024
-# Rows scored against each panel of columns while it is in the cache.
-_BAND = 2 * PANEL
+# A band of rows is scored against each panel of columns while that is in the cache. A higher band reads the
+# columns less often, as long as it stays in the cache itself.
+_BAND_BYTES, _BAND_PANELS = 2**21, (2, 8)
 _TILE_ROWS = REGISTERS // 4
 _TILE_VECTORS = 2
 _SUM_OF_BYTE_DIFFERENCES = (
@@ -183,9 +184,9 @@ def _compiled(name: str, word: str) -> Callable[..., None]:
         unit: float,
     ) -> None:
         rows, columns = scores.shape
-        for top in range(0, rows, _BAND):
-            height = min(_BAND, rows - top)
+        for top in range(0, rows, len(totals)):
             for left in range(top if symmetric else 0, columns, PANEL):
+                height = min(top + len(totals), rows, left + PANEL if symmetric else rows) - top
                 for start in range(0, a.shape[1], run):
                     for row in range(0, height, _TILE_ROWS):
                         a_at, b_at, words = _locate(a.shape[1], start, run, top + row, left)
@@ -234,7 +235,8 @@ def score_panels(
 ) -> NDArray[np.float32]:
     """The scores of two sets of panels. `counts` adds the Manhattan distance between the `excess` panels."""
     scores = np.empty(shape, np.float32)
-    totals, edge = aligned_zeros((_BAND, PANEL), np.float64), np.empty(PANEL, np.float32)
+    band = PANEL * int(np.clip(_BAND_BYTES // max(a[:1].nbytes, 1), *_BAND_PANELS))
+    totals, edge = aligned_zeros((band, PANEL), np.float64), np.empty(PANEL, np.float32)
     _compiled(name, a.dtype.name)(scores, a, b, *(excess or (a, b)), a is b, totals, edge, 1.0)
     if a is b:
         _mirror(scores)

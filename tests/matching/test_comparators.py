@@ -87,7 +87,7 @@ def test_counts_of_both_widths_can_be_compared():
 @pytest.mark.parametrize(("kind", "dtype"), PATHS)
 @pytest.mark.parametrize("length", [3, 1653])
 def test_a_score_has_the_same_bits_in_any_block_position_and_order(kind, dtype, length):
-    templates = histograms(203, length, dtype)
+    templates = histograms(303, length, dtype)
     if templates.dtype.kind == "f":
         templates[7] *= 1e25
         templates[8] *= 1e-25
@@ -95,8 +95,8 @@ def test_a_score_has_the_same_bits_in_any_block_position_and_order(kind, dtype, 
     assert_same_bits(whole, whole.T)
     assert_same_bits(scores(kind, templates, templates), whole)
     random = np.random.default_rng(1)
-    for height, width in [(1, 1), (1, 203), (203, 1), (7, 33), (32, 64), (65, 31), (130, 97)]:
-        rows, columns = random.permutation(203)[:height], random.permutation(203)[:width]
+    for height, width in [(1, 1), (1, 303), (303, 1), (7, 33), (32, 64), (65, 31), (130, 97)]:
+        rows, columns = random.permutation(303)[:height], random.permutation(303)[:width]
         block = scores(kind, templates[rows], templates[columns])
         assert block.dtype == np.float32
         assert block.flags.c_contiguous
