@@ -4,16 +4,17 @@ import shutil
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from fsspec.config import conf
 
 from periopipe.errors import PeriopipeError
 from periopipe.locations import filesystem_of
 from periopipe.store.access import inherit_mode, make_folder
 from periopipe.store.keys import content_key
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _CHECKSUM_LENGTH = len(content_key(b""))
 _TABLE_CHECKSUM = b"periopipe checksum "
@@ -106,6 +107,9 @@ def read_checked(url: str) -> bytes | None:
 
 
 def write_table(url: str, table: pa.Table) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, write_page_checksum=True, use_dictionary=False, write_statistics=False)
     data = sink.getvalue().to_pybytes()
@@ -116,6 +120,9 @@ def write_table(url: str, table: pa.Table) -> None:
 
 def read_table(url: str) -> pa.Table | None:
     """What `write_table` wrote, or None if it is absent or damaged."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     try:
         data = read_bytes(url)
     except FileNotFoundError:

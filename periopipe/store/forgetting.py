@@ -16,15 +16,18 @@ from periopipe.errors import UserError
 from periopipe.runs.erasing import erase_from_run
 from periopipe.runs.folder import holds_run
 from periopipe.settings import suggestion
-from periopipe.store.arrays import read_array, write_array
-from periopipe.store.files import DamagedEntry, read_table, remove, remove_all
-from periopipe.store.inventory import Entry, entries
+from periopipe.store.arrays import write_array
+from periopipe.store.files import read_table, remove, remove_all
+from periopipe.store.inventory import ARRAY_SHELVES, Entry, entries
 from periopipe.store.keys import key_of, sample_of
 from periopipe.store.ledger import read_records
+from periopipe.store.panels import block_url, panels_of
 from periopipe.store.shelf import Shelf
 from periopipe.store.store import Store
 
 Flags = NDArray[np.bool_]
+
+_MADE_FROM_IMAGES = {("observations", "parquet"), *((section, "zarr") for section in ARRAY_SHELVES)}
 
 
 @dataclass
@@ -52,16 +55,14 @@ def forget(store: Store, subject: str, *, sources: Sequence[str] = (), runs: Seq
             remove(entry.url)
     _erase_scores(store, listed, keys, done)
     for entry in listed:
-        if entry.kind == "zarr" and entry.section in ("crops", "templates"):
-            done.erased[entry.section] += _erase_arrays(entry, keys)
-        elif entry.kind == "parquet" and entry.section == "observations":
-            done.erased[entry.section] += _erase_rows(entry, keys)
+        if (entry.section, entry.kind) in _MADE_FROM_IMAGES:
+            done.erased[entry.section] += _erase_segment(entry, keys)
         elif entry.kind == "parquet" and entry.section == "lineage":
             _erase_model(store, entry, keys, done)
     _erase_from_runs(store, subject, keys, runs, done)
     for entry in listed:
-        if entry.kind == "parquet" and entry.section in ("crops", "templates", "panels", "subjects"):
-            _erase_rows(entry, keys)
+        if entry.kind == "parquet" and entry.section in (*ARRAY_SHELVES, "panels", "subjects"):
+            _erase_segment(entry, keys)
     return done
 
 
@@ -94,24 +95,8 @@ def _others(table: pa.Table, keys: set[str]) -> Flags:
     return np.array([sample_of(key) not in keys for key in table["key"].to_pylist()], bool)
 
 
-def _erase_rows(entry: Entry, keys: set[str]) -> int:
-    table = read_table(entry.url)
-    if table is None:
-        remove(entry.url)
-        return 0
-    others = _others(table, keys)
-    if others.all():
-        return 0
-    if others.any() and entry.section in ("observations", "subjects"):
-        rest = table.filter(pa.array(others))
-        columns = {name: rest[name] for name in rest.column_names[1:]}
-        labelled = key_of(entry.name, sorted(keys)) if entry.section == "subjects" else None
-        _shelf_of(entry).put_table(rest["key"].to_pylist(), columns, name=labelled)
-    remove(entry.url)
-    return int((~others).sum())
-
-
-def _erase_arrays(entry: Entry, keys: set[str]) -> int:
+def _erase_segment(entry: Entry, keys: set[str]) -> int:
+    """How many items the person had in this array or table. A damaged one may hold them, so it goes too."""
     table = read_table(entry.table_url)
     if table is None:
         remove_all(entry.url)
@@ -119,10 +104,15 @@ def _erase_arrays(entry: Entry, keys: set[str]) -> int:
     others = _others(table, keys)
     if others.all():
         return 0
-    if others.any() and (values := _read(entry)) is not None:
-        _shelf_of(entry).put_arrays(table["key"].filter(pa.array(others)).to_pylist(), values[others], "eye")
+    shelf, rest = Shelf(entry.folder), table.filter(others)
+    kept = rest["key"].to_pylist()
+    if kept and entry.kind == "zarr" and (values := entry.values()) is not None:
+        shelf.put_arrays(kept, values[others], "eye")
+    elif kept and entry.section in ("observations", "subjects"):
+        labelled = key_of(entry.name, sorted(keys)) if entry.section == "subjects" else None
+        shelf.put_table(kept, {name: rest[name] for name in rest.column_names[1:]}, name=labelled)
     remove_all(entry.url)
-    return int((~others).sum())
+    return len(table) - len(rest)
 
 
 def _erase_scores(store: Store, listed: list[Entry], keys: set[str], done: Forgotten) -> None:
@@ -130,19 +120,19 @@ def _erase_scores(store: Store, listed: list[Entry], keys: set[str], done: Forgo
     successors: dict[str, tuple[str, Flags]] = {}
     for name, table in shelf.tables().items():
         others = _others(table, keys)
-        rest = table["key"].filter(pa.array(others)).to_pylist()
+        rest = table["key"].filter(others).to_pylist()
         successors[name] = key_of(*rest), others
         if rest and not others.all():
             shelf.put_table(rest, {})
     for entry in listed:
         if entry.section != "scores" or entry.kind != "zarr":
             continue
-        first, second = (successors.get(panel) for panel in entry.name.split("-"))
+        first, second = (successors.get(panel) for panel in panels_of(entry.name))
         if first and second:
             if first[1].all() and second[1].all():
                 continue
-            if first[1].any() and second[1].any() and (scores := _read(entry)) is not None:
-                url = f"{_shelf_of(entry).url}/{first[0]}-{second[0]}.zarr"
+            if first[1].any() and second[1].any() and (scores := entry.values()) is not None:
+                url = block_url(entry.folder, first[0], second[0])
                 write_array(url, scores[np.ix_(first[1], second[1])], ("row", "column"))
         remove_all(entry.url)
         done.erased["scores"] += 1
@@ -177,14 +167,3 @@ def _erase_from_runs(
         panels = ([row for row in panel if record.keys[row] not in keys] for panel in record.panels)
         others = ["" if key in keys else key for key in record.keys]
         replace(record, keys=others, panels=list(filter(None, panels))).write(url)
-
-
-def _shelf_of(entry: Entry) -> Shelf:
-    return Shelf(entry.url.rpartition("/")[0])
-
-
-def _read(entry: Entry) -> NDArray[np.generic] | None:
-    try:
-        return read_array(entry.url)
-    except DamagedEntry:
-        return None

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
+
+from numpy.typing import NDArray
 
 from periopipe.locations import filesystem_of
 from periopipe.store.arrays import read_array
 from periopipe.store.files import DamagedEntry, read_checked, read_table, remove
 from periopipe.store.store import SECTIONS, Store
 
+# The sections whose segments are an array and a table of its keys.
+ARRAY_SHELVES = ("crops", "templates")
 _READERS = 4
 
 
@@ -41,6 +46,17 @@ class Entry:
         """For a segment of a shelf: the table that lists its items."""
         return f"{self.url.rpartition('.')[0]}.parquet"
 
+    @property
+    def folder(self) -> str:
+        return self.url.rpartition("/")[0]
+
+    def values(self) -> NDArray[Any] | None:
+        """Of an array. One that is damaged gives None, and is removed."""
+        try:
+            return read_array(self.url)
+        except DamagedEntry:
+            return None
+
 
 def entries(store: Store, *sections: str) -> list[Entry]:
     return [entry for section in sections or SECTIONS for entry in _entries(store, section)]
@@ -53,12 +69,8 @@ def verify(store: Store) -> tuple[int, list[Entry]]:
 
     def is_intact(entry: Entry) -> bool:
         if entry.kind == "zarr":
-            try:
-                read_array(entry.url)
-            except DamagedEntry:
-                return False
-            return True
-        lost_array = entry.section in ("crops", "templates") and entry.url not in arrays
+            return entry.values() is not None
+        lost_array = entry.section in ARRAY_SHELVES and entry.url not in arrays
         if lost_array or (read_table if entry.kind == "parquet" else read_checked)(entry.url) is None:
             remove(entry.url)
             return False
@@ -69,7 +81,7 @@ def verify(store: Store) -> tuple[int, list[Entry]]:
             entry for entry, intact in zip(whole, pool.map(is_intact, whole), strict=True) if not intact
         ]
     for entry in damaged:
-        if entry.section in ("crops", "templates"):
+        if entry.section in ARRAY_SHELVES:
             remove(entry.table_url)
     return len(whole), damaged
 

@@ -84,13 +84,23 @@ class Mosaic:
         return [block.url for _, _, block in self.tiles]
 
 
+def block_url(shelf_url: str, rows: str, columns: str) -> str:
+    return f"{shelf_url}/{rows}-{columns}.zarr"
+
+
+def panels_of(block: str) -> tuple[str, str]:
+    """The panels along the rows and the columns of the block of this name."""
+    rows, _, columns = block.partition("-")
+    return rows, columns
+
+
 class ScoreShelf:
     """The blocks that one method had stored when this object was made."""
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._stored = complete_arrays(sizes_below(url))
-        self._panels = {panel for name in self._stored for panel in name.split("-")}
+        self._stored = set(map(panels_of, complete_arrays(sizes_below(url))))
+        self._panels = {panel for sides in self._stored for panel in sides}
 
     def find(self, rows: Panel, columns: Panel) -> StoredBlock | Mosaic | None:
         for row_home, column_home in product(rows.homes.items(), columns.homes.items()):
@@ -99,14 +109,14 @@ class ScoreShelf:
         return self._mosaic(rows, columns)
 
     def place(self, rows: Panel, columns: Panel) -> str:
-        return f"{self.url}/{rows.name}-{columns.name}.zarr"
+        return block_url(self.url, rows.name, columns.name)
 
     def _block(
         self, first: str, rows: Indices | None, second: str, columns: Indices | None
     ) -> StoredBlock | None:
-        for name, transposed in ((f"{first}-{second}", False), (f"{second}-{first}", True)):
-            if name in self._stored:
-                return StoredBlock(f"{self.url}/{name}.zarr", rows, columns, transposed)
+        for sides, transposed in (((first, second), False), ((second, first), True)):
+            if sides in self._stored:
+                return StoredBlock(block_url(self.url, *sides), rows, columns, transposed)
         return None
 
     def _mosaic(self, rows: Panel, columns: Panel) -> Mosaic | None:

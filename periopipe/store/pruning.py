@@ -17,7 +17,7 @@ from periopipe.store.files import is_local, read_table, remove_all
 from periopipe.store.inventory import Entry, entries
 from periopipe.store.keys import sample_of
 from periopipe.store.ledger import RunRecord, read_records
-from periopipe.store.panels import PanelIndex, ScoreShelf
+from periopipe.store.panels import PanelIndex, ScoreShelf, panels_of
 from periopipe.store.shelf import Shelf
 from periopipe.store.store import Store
 
@@ -62,7 +62,7 @@ def prune(
 def remove_entries(removed: Collection[Entry]) -> None:
     for entry in removed:
         remove_all(entry.url)
-    for folder in {entry.url.rpartition("/")[0] for entry in removed if "/" in entry.path}:
+    for folder in {entry.folder for entry in removed if "/" in entry.path}:
         if is_local(folder):
             with suppress(OSError):  # it is not empty
                 Path(folder).rmdir()
@@ -87,7 +87,7 @@ class _Needs:
                         self._blocks.update(block.urls())
 
     def keep_panels_of(self, blocks: Iterable[Entry]) -> None:
-        self.panels.update(panel for block in blocks for panel in block.name.split("-"))
+        self.panels.update(panel for block in blocks for panel in panels_of(block.name))
 
     def includes(self, entry: Entry) -> bool:
         is_fresh = self._now - entry.changed < AT_WORK

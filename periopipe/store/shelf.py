@@ -7,15 +7,17 @@ The table is written last, so a segment whose table exists is complete.
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from periopipe.store.arrays import complete_arrays, read_array, write_array
 from periopipe.store.files import DamagedEntry, read_table, sizes_below, write_table
 from periopipe.store.keys import key_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Shelf:
     def put_table(
         self, keys: Sequence[str], columns: Mapping[str, pa.Array], name: str | None = None
     ) -> None:
+        import pyarrow as pa
+
         table = pa.table({"key": text_column(keys), **columns})
         write_table(f"{self.url}/{name or key_of(*keys)}.parquet", table)
 
@@ -92,4 +96,6 @@ class Shelf:
 
 
 def text_column(texts: Sequence[str]) -> pa.Array:
+    import pyarrow as pa
+
     return pa.array(texts, pa.string())
