@@ -40,7 +40,6 @@ def enrol(
     remove: Annotated[list[str] | None, Option(metavar="NAME", help="Erase this person.")] = None,
 ) -> None:
     """Add people to a gallery, or remove them. With no images, list who is enrolled."""
-    from periopipe.recognition.founding import abandon
     from periopipe.recognition.gallery import DEFAULT_FMR, Gallery
 
     if run is None and (method or fmr is not None):
@@ -50,6 +49,8 @@ def enrol(
     if run is None:
         _change(Gallery(gallery), sources, subject, side, remove)
         return
+    from periopipe.recognition.founding import abandon
+
     opened = Gallery.create(gallery, run, method=method, fmr=DEFAULT_FMR if fmr is None else fmr)
     try:
         _change(opened, sources, subject, side, remove)
@@ -66,7 +67,6 @@ def _change(
     remove: list[str] | None,
 ) -> None:
     from periopipe.cli.summary import print_table, printable
-    from periopipe.recognition.bulk import enrol_source
     from periopipe.recognition.gallery import Sample
 
     for name in remove or ():
@@ -76,6 +76,8 @@ def _change(
         added = opened.enrol(subject, *(Sample(image, side or "both") for image in sources or ()))
         print(printable(f"Enrolled {added} new of {len(sources or ())} images as {subject}."))
     elif sources:
+        from periopipe.recognition.bulk import enrol_source
+
         done = [each for source in sources for each in enrol_source(opened, source, side)]
         refused = [refusal for each in done for refusal in each.refused]
         for refusal in refused:

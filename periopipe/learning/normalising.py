@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
@@ -49,7 +48,9 @@ def mean_of_eyes(eyes: Sequence[Scores]) -> Scores:
     NaN marks a missing eye. The first block is overwritten.
     """
     if len(eyes) == 2:
-        _mean_of_two(eyes[0].reshape(-1), eyes[1].reshape(-1))
+        from periopipe.learning.normalising_kernels import mean_of_two
+
+        mean_of_two(eyes[0].reshape(-1), eyes[1].reshape(-1))
     return eyes[0]
 
 
@@ -80,22 +81,8 @@ def cohort_scales(against_cohort: Scores, nearest: int) -> NDArray[np.float32]:
 
 def cohort_normalise(scores: Scores, rows: NDArray[np.float32], columns: NDArray[np.float32]) -> Scores:
     """Adaptive symmetric normalisation, in place: the mean of a score as each of its two samples sees it."""
+    from periopipe.learning.normalising_kernels import normalise
+
     half = np.float32(0.5)
-    _normalise(scores, rows[0], half / rows[1], columns[0], half / columns[1])
+    normalise(scores, rows[0], half / rows[1], columns[0], half / columns[1])
     return scores
-
-
-@numba.njit(cache=True, nogil=True)
-def _mean_of_two(left: Scores, right: Scores) -> None:
-    for index in range(len(left)):
-        one, other = left[index], right[index]
-        mean = (one + other) * np.float32(0.5)
-        left[index] = other if np.isnan(one) else (one if np.isnan(other) else mean)
-
-
-@numba.njit(cache=True, nogil=True)
-def _normalise(scores: Scores, row_means: Scores, row_gains: Scores, means: Scores, gains: Scores) -> None:
-    for row in range(scores.shape[0]):
-        line, mean, gain = scores[row], row_means[row], row_gains[row]
-        for column in range(len(line)):
-            line[column] = (line[column] - mean) * gain + (line[column] - means[column]) * gains[column]

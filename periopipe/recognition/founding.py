@@ -1,12 +1,8 @@
 """A new gallery takes its method, models, quality limits and thresholds from an evaluation run."""
 
-import json
 import shutil
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,18 +12,15 @@ from periopipe.errors import UserError
 from periopipe.imaging.landmarks import SIDES
 from periopipe.imaging.quality import QualityLimits
 from periopipe.methods.method import Method
-from periopipe.recognition.roll import LOCK
-from periopipe.recognition.system import cohort_name
-from periopipe.recognition.thresholds import ImpostorTail
-from periopipe.runs.index import StoredSystem
+from periopipe.methods.stored import StoredSystem
+from periopipe.recognition.charter import CHARTER, FORMAT, LOCK, MODELS, PEOPLE, Charter
+from periopipe.recognition.system import cohort_name, parts_of
+from periopipe.recognition.thresholds import ImpostorTail, checked_rate
 from periopipe.runs.run import Run
 from periopipe.store.files import DamagedEntry
 from periopipe.store.models import read_model, write_model
 from periopipe.store.shelf import Shelf
 from periopipe.store.store import Store
-
-FORMAT = 1
-CHARTER, MODELS, PEOPLE = "gallery.json", "models", "people"
 
 # The run's threshold says nothing of images much poorer than any that it saw. So a new image is refused where
 # a measure is below this share of the run's lowest percentile.
@@ -35,24 +28,6 @@ _SHARE_OF_POOREST = 0.5
 _MEASURES = ("size", "brightness", "contrast", "sharpness", "openness")
 # Blur leaves the noise of rounding, so sharpness levels off near this value and never falls to a low share.
 _SHARPNESS_OF_BLUR, _MOST_SHARE_OF_POOREST = 0.1, 0.8
-
-
-@dataclass(frozen=True)
-class Charter:
-    """What `gallery.json` holds. It never changes, so every enrolled template stays comparable."""
-
-    format: int
-    method: str
-    versions: str  # a key of the parts' code, which must be the same when the gallery is used
-    synthetic: bool
-    faces: bool
-    locator: dict[str, Any]
-    quality: dict[str, float]
-    eyes: str
-    system: StoredSystem
-    fmr: float
-    tail: ImpostorTail
-    calibration: dict[str, float] | None
 
 
 def found(folder: Path, run: Run, method: str | None, fmr: float) -> None:
@@ -118,32 +93,6 @@ def abandon(folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
         for section in (MODELS, PEOPLE):
             shutil.rmtree(folder / section)
-
-
-def read_charter(folder: Path) -> Charter:
-    try:
-        written = json.loads((folder / CHARTER).read_bytes())
-    except OSError, ValueError:
-        raise UserError(
-            f"{folder} is not a gallery. Start one with: periopipe enrol {folder} --run RUN IMAGES"
-        ) from None
-    if written.get("format") != FORMAT:
-        raise UserError(
-            f"{folder} has format {written.get('format')}; this periopipe reads {FORMAT}. Upgrade it."
-        )
-    return TypeAdapter(Charter).validate_python(written)
-
-
-def checked_rate(fmr: float) -> float:
-    if not 0 < fmr < 1:
-        raise UserError(f"The FMR is a fraction between 0 and 1, such as 0.001 for 0.1%; {fmr} is not.")
-    return fmr
-
-
-def parts_of(system: StoredSystem) -> Iterator[StoredSystem]:
-    yield system
-    for each in system.inputs:
-        yield from parts_of(each)
 
 
 def _cohort(part: StoredSystem, store: Store) -> np.ndarray:

@@ -18,9 +18,10 @@ from periopipe.imaging.observe import observe
 from periopipe.imaging.quality import QualityLimits
 from periopipe.learning.learners import Model
 from periopipe.learning.normalising import Scores
-from periopipe.recognition.founding import MODELS, PEOPLE, abandon, checked_rate, found, read_charter
+from periopipe.recognition.charter import MODELS, PEOPLE, read_charter
 from periopipe.recognition.roll import Roll
 from periopipe.recognition.system import Enrolled, Sighting, build, code_versions
+from periopipe.recognition.thresholds import checked_rate
 from periopipe.runs.run import Run, open_run
 from periopipe.settings import suggestion
 from periopipe.store.files import read_bytes, read_checked
@@ -89,6 +90,8 @@ class Gallery:
         cls, folder: PathLike, run: Run | PathLike, *, method: str | None = None, fmr: float = DEFAULT_FMR
     ) -> Self:
         """An empty gallery that needs neither the run nor its cache afterwards. `fmr` is its default."""
+        from periopipe.recognition.founding import abandon, found
+
         found(Path(folder), run if isinstance(run, Run) else open_run(run), method, fmr)
         try:
             return cls(folder)

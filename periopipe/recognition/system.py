@@ -1,7 +1,7 @@
 """A fitted method in one process: from an image to templates, and from templates to scores."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +11,20 @@ from numpy.typing import NDArray
 from periopipe.imaging.frontalised import eye_weights
 from periopipe.imaging.landmarks import SIDES
 from periopipe.imaging.locators import LOCATORS, Locator
+from periopipe.imaging.observe import OBSERVE_VERSION
 from periopipe.learning.eye_scores import PreparedEye, score_eyes
 from periopipe.learning.fusion import FusionSettings
 from periopipe.learning.learners import Model, transform_all
 from periopipe.learning.normalising import Scores, cohort_scales
-from periopipe.matching.ceilings import MOST_FEATURES, CosineCeiling
 from periopipe.methods.method import Method
-from periopipe.runs.index import StoredSystem
+from periopipe.methods.stored import StoredSystem
+from periopipe.parts import Part
 from periopipe.store.keys import key_of
 
 # Arrays by name, each with a row for each sample. They are what a gallery stores of a person.
 Enrolled = dict[str, NDArray[Any]]
+
+_FIRST_RELEASED_OBSERVE_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ class Matcher:
 
     def ceiling(self, enrolled: Enrolled) -> Matcher | None:
         """A quicker system whose scores are never lower, if there is one. All later steps are monotonic."""
+        from periopipe.matching.ceilings import MOST_FEATURES, CosineCeiling
+
         if self._comparator.kind != "cosine" or enrolled[f"{self._prefix}/templates"][0].size > MOST_FEATURES:
             return None
         quicker = copy.copy(self)
@@ -123,14 +128,39 @@ def cohort_name(stored: StoredSystem) -> str:
     return f"{stored.cohort_shelf}-cohort"
 
 
+def parts_of(system: StoredSystem) -> Iterator[StoredSystem]:
+    yield system
+    for each in system.inputs:
+        yield from parts_of(each)
+
+
 def code_versions(stored: StoredSystem, locator: Locator) -> str:
     """A key that changes with the version of any step between an image and its template."""
 
-    def steps(part: StoredSystem) -> object:
-        if part.inputs:
-            return [steps(each) for each in part.inputs]
-        method = Method.parse(part.settings, "The gallery's method")
-        parts = (method.region, *method.preprocess, method.descriptor, *method.learn, method.comparator)
-        return [each.version for each in parts if each]
+    def versions(part: StoredSystem) -> list[object]:
+        return [versions(each) for each in part.inputs] or [step.version for step in _steps(part)]
 
-    return key_of(locator.version, [LOCATORS.load(kind).version for kind in locator.built_on], steps(stored))
+    # Galleries of the first release did not record these, so each counts only once it has risen.
+    inner = (each for part in parts_of(stored) for step in _steps(part) for each in _built_in_within(step))
+    risen = [(each.kind, each.version) for each in inner if each.version > 1]
+    if OBSERVE_VERSION > _FIRST_RELEASED_OBSERVE_VERSION:
+        risen.append(("observe", OBSERVE_VERSION))
+    built_on = [LOCATORS.load(kind).version for kind in locator.built_on]
+    return key_of(locator.version, built_on, versions(stored), *risen)
+
+
+def _steps(stored: StoredSystem) -> list[Part]:
+    if stored.inputs:
+        return []
+    method = Method.parse(stored.settings, "The gallery's method")
+    steps = (method.region, *method.preprocess, method.descriptor, *method.learn, method.comparator)
+    return [step for step in steps if step]
+
+
+def _built_in_within(part: Part) -> Iterator[Part]:
+    """Such as the descriptors of a `stack`."""
+    for _, setting in part:
+        for each in setting if isinstance(setting, tuple) else [setting]:
+            if isinstance(each, Part) and each.__module__.startswith("periopipe."):
+                yield each
+                yield from _built_in_within(each)

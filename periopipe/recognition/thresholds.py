@@ -5,8 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from periopipe.errors import UserError
+
 # A rate that rests on fewer false matches than this is not read off the run, but extrapolated from its tail.
 FEWEST_ERRORS = 10
+
+
+def checked_rate(fmr: float) -> float:
+    if not 0 < fmr < 1:
+        raise UserError(f"The FMR is a fraction between 0 and 1, such as 0.001 for 0.1%; {fmr} is not.")
+    return fmr
 
 
 @dataclass(frozen=True)

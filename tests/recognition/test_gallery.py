@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
 import stat
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -12,9 +15,12 @@ import periopipe
 from periopipe import Gallery, Sample, UserError
 from periopipe.cli.recognise import enrol
 from periopipe.imaging.landmarks import LANDMARK_COLUMNS
+from periopipe.imaging.locators import AutoLocator
 from periopipe.imaging.quality import QualityLimits
+from periopipe.methods.stored import StoredSystem
 from periopipe.recognition.founding import _limits
 from periopipe.recognition.gallery import RefusedImage
+from periopipe.recognition.system import code_versions
 from periopipe.recognition.thresholds import ImpostorTail
 from tests.pipeline.cases import command
 
@@ -119,6 +125,56 @@ def test_a_change_touches_one_file_and_reaches_an_open_gallery(evaluated, tmp_pa
     assert stat.S_IMODE((gallery.folder / "people").stat().st_mode) == 0o700
 
 
+def test_a_removal_is_seen_on_a_disk_with_coarse_times(evaluated, tmp_path):
+    run, samples, _ = evaluated
+    gallery = Gallery.create(tmp_path / "gallery", run, method="miller")
+    gallery.enrol("a", samples[240])
+    assert gallery.subjects == {"a": 1}
+    before = (people := gallery.folder / "people").stat()
+    Gallery(gallery.folder).remove("a")
+    os.utime(people, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert gallery.subjects == {}
+
+
+def test_a_person_removed_during_a_search_is_just_absent(evaluated, tmp_path, monkeypatch):
+    run, samples, _ = evaluated
+    gallery = Gallery.create(tmp_path / "gallery", run, method="miller")
+    gallery.enrol("a", samples[240])
+    gallery.enrol("b", samples[245])
+    listed = gallery._roll._stamps()
+    Gallery(gallery.folder).remove("a")
+    monkeypatch.setattr(gallery._roll, "_stamps", lambda: listed)
+    assert [each.subject for each in gallery.identify(samples[240]).candidates] == ["b"]
+
+
+def test_damaged_files_are_named_and_stray_ones_ignored(evaluated, tmp_path):
+    run, samples, _ = evaluated
+    gallery = Gallery.create(tmp_path / "gallery", run, method="miller")
+    gallery.enrol("a", samples[240])
+    (person,) = (gallery.folder / "people").iterdir()
+    person.with_name(".DS_Store").write_bytes(b"icons")
+    assert Gallery(gallery.folder).subjects == {"a": 1}
+    person.write_bytes(person.read_bytes()[:-1])
+    with pytest.raises(UserError, match=f"{person.name} is damaged"):
+        Gallery(gallery.folder).identify(samples[240])
+    for text in ("[]", '{"format": 1}'):
+        (gallery.folder / "gallery.json").write_text(text)
+        with pytest.raises(UserError, match=r"gallery\.json is damaged"):
+            Gallery(gallery.folder)
+
+
+def test_answering_loads_no_library_of_tables_or_clusters(evaluated, tmp_path):
+    run, samples, _ = evaluated
+    gallery = Gallery.create(tmp_path / "gallery", run, method="fusion")
+    gallery.enrol("a", samples[240])
+    script = (
+        "import sys, periopipe\n"
+        "periopipe.Gallery(sys.argv[1]).identify(periopipe.Sample(sys.argv[2], 'right'))\n"
+        "assert not sys.modules.keys() & {'pandas', 'pyarrow', 'zarr', 'dask', 'skimage', 'sklearn'}"
+    )
+    subprocess.run([sys.executable, "-c", script, gallery.folder, samples[241].image], check=True)
+
+
 def test_poor_images_are_refused_with_the_reason_and_enrol_nothing(evaluated, tmp_path):
     run, samples, _ = evaluated
     gallery, good = Gallery.create(tmp_path / "gallery", run, method="miller"), samples[240]
@@ -148,6 +204,28 @@ def test_a_gallery_is_not_founded_over_other_files_nor_used_with_other_code(eval
     monkeypatch.setattr(Lbp, "version", Lbp.version + 1)
     with pytest.raises(UserError, match="another version"):
         Gallery(gallery.folder)
+
+
+@pytest.mark.parametrize(
+    "version",
+    [
+        "periopipe.features.texture.descriptor.Texture.version",
+        "periopipe.imaging.regions.EyeRegion.version",
+        "periopipe.imaging.closeup.locators.CloseupLocator.version",
+        "periopipe.recognition.system.OBSERVE_VERSION",
+    ],
+)
+def test_a_gallery_notices_a_new_version_of_any_step_however_deep(monkeypatch, version):
+    settings = {
+        "name": "nested",
+        "region": {"kind": "blurred", "sigma": 0.01, "region": "eye"},
+        "descriptor": {"kind": "stack", "parts": ["texture", "texture"]},
+        "comparator": "cosine",
+    }
+    system = StoredSystem({}, None, inputs=[StoredSystem(settings, None)])
+    before = code_versions(system, AutoLocator())
+    monkeypatch.setattr(version, 99)
+    assert code_versions(system, AutoLocator()) != before
 
 
 def test_a_first_enrolment_that_fails_can_be_tried_again(evaluated, tmp_path):

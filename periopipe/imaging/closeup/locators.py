@@ -1,35 +1,19 @@
-"""Locators for images of one eye."""
+"""Locators for images of one eye. Every run reads their versions, so their kernels load on first use."""
 
 import math
 from abc import abstractmethod
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from periopipe.errors import Reason, SampleFailure, UserError
-from periopipe.imaging.closeup.cues import clutter, usual_iris
-from periopipe.imaging.closeup.lids import fit_lids, usual_middle
-from periopipe.imaging.closeup.outline import outline_around
-from periopipe.imaging.closeup.search import Iris, find_irises
-from periopipe.imaging.geometry import as_grey
-from periopipe.imaging.landmarks import Eye, midpoint
+from periopipe.imaging.landmarks import Eye
 from periopipe.imaging.locators import Located, Locator
 from periopipe.imaging.models import IRIS, ensure
 
-# Candidates that the model is shown: so many at most, with log-odds of at least this.
-_CANDIDATES = 3
-_WORTH_A_LOOK = -5.0
-# An outline with these log-odds ends the search.
-_CERTAIN = 4.0
-# The evidence that an eye needs from its iris and its lids together. A round mole has no lids.
-_LEAST_WITH_MODEL = 2.5
-# Without the model, calm surroundings count too.
-_LEAST_WITHOUT_MODEL = 3.1
-# With more disagreement than this, in iris radii, the model has not seen the eye that the circles found.
-_MODEL_IS_LOST = 1.0
-# The model's corners follow a turned head better, but they move with the edges of the image. The fitted
-# ones are steadier, so they count for more.
-_MODELS_SHARE = 0.25
+if TYPE_CHECKING:
+    from periopipe.imaging.closeup.finding import Found
+
 _SHORTEST_SIDE = 16
 
 
@@ -42,7 +26,7 @@ class _OneEyeLocator(Locator):
             )
 
     def locate(self, image: np.ndarray, side: str) -> Located:
-        found = self._find(image, as_grey(image)) if min(image.shape[:2]) >= _SHORTEST_SIDE else None
+        found = self._find(image) if min(image.shape[:2]) >= _SHORTEST_SIDE else None
         if found is None:
             raise SampleFailure(Reason.NO_EYE, "no open eye can be seen")
         (_, limbus, pupil), lids = found
@@ -54,8 +38,7 @@ class _OneEyeLocator(Locator):
         )
 
     @abstractmethod
-    def _find(self, image: np.ndarray, grey: np.ndarray) -> tuple[Iris, np.ndarray] | None:
-        """The iris, and the lids in the order of `Lids.points`."""
+    def _find(self, image: np.ndarray) -> Found | None: ...
 
 
 class DaugmanLocator(_OneEyeLocator):
@@ -63,13 +46,10 @@ class DaugmanLocator(_OneEyeLocator):
 
     kind: ClassVar[str] = "daugman"
 
-    def _find(self, image: np.ndarray, grey: np.ndarray) -> tuple[Iris, np.ndarray] | None:
-        iris = find_irises(grey)[0]
-        rough = fit_lids(image, iris.limbus, usual_middle(iris.limbus))
-        calm = -1.3 * math.log(max(clutter(grey, iris.limbus), 0.15))
-        if iris.odds + 0.5 * rough.support + calm < _LEAST_WITHOUT_MODEL:
-            return None
-        return iris, fit_lids(image, iris.limbus, rough.middle).points
+    def _find(self, image: np.ndarray) -> Found | None:
+        from periopipe.imaging.closeup.finding import find_without_model
+
+        return find_without_model(image)
 
 
 class CloseupLocator(_OneEyeLocator):
@@ -81,22 +61,10 @@ class CloseupLocator(_OneEyeLocator):
         super().prepare(sides)
         ensure([IRIS])
 
-    def _find(self, image: np.ndarray, grey: np.ndarray) -> tuple[Iris, np.ndarray] | None:
-        candidates = [iris for iris in find_irises(grey)[:_CANDIDATES] if iris.odds >= _WORTH_A_LOOK]
-        outlines = []
-        # Glare can leave no round edge to find, so the model also looks where an eye usually is.
-        for iris in [*candidates, Iris(-math.inf, usual_iris(grey), None)]:
-            outlines.append(outline_around(image, grey, iris))
-            if outlines[-1].odds >= _CERTAIN:
-                break
-        best = max(outlines, key=lambda outline: outline.odds)
-        lost = best.disagreement > _MODEL_IS_LOST
-        middle = usual_middle(best.iris.limbus) if lost else midpoint(best.lids[0], best.lids[1])
-        fitted = fit_lids(image, best.iris.limbus, middle)
-        if best.odds < 0 or best.odds + fitted.support < _LEAST_WITH_MODEL:
-            return None
-        share = 0 if lost else _MODELS_SHARE
-        return best.iris, fitted.points + share * (best.lids - fitted.points)
+    def _find(self, image: np.ndarray) -> Found | None:
+        from periopipe.imaging.closeup.finding import find_with_model
+
+        return find_with_model(image)
 
 
 def looks_like_closeup(image: np.ndarray) -> bool:

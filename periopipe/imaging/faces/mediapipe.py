@@ -8,6 +8,7 @@ import numpy as np
 from periopipe.errors import Reason, SampleFailure
 from periopipe.imaging import models
 from periopipe.imaging.faces.search import find_faces
+from periopipe.imaging.faces.strip import find_pair
 from periopipe.imaging.geometry import direction
 from periopipe.imaging.iris_model import outline_eye
 from periopipe.imaging.landmarks import SIDES, midpoint
@@ -42,9 +43,6 @@ class MediaPipeLocator(FaceLocator):
 
 
 def _locate_in_strip(image: np.ndarray) -> Located:
-    # Its compiled code takes time to load, and most runs never need it.
-    from periopipe.imaging.faces.strip import find_pair
-
     irises = find_pair(image)
     if irises is None:
         raise SampleFailure(Reason.NO_FACE, "no face with both eyes in the picture was found")
