@@ -1,26 +1,33 @@
 """Zarr arrays of one checksummed chunk. Each holds one task's whole result, so no task needs a lock."""
 
+import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
-import zarr
 from numpy.typing import NDArray
-from zarr.codecs import Crc32cCodec
-from zarr.errors import ContainsArrayError
 
 from periopipe.locations import filesystem_of
 from periopipe.store.access import inherit_mode, make_folder
-from periopipe.store.files import DamagedEntry, is_local, remove
+from periopipe.store.files import DamagedEntry, is_local, read_bytes, remove
+
+_CHECKSUM_BYTES = 4
 
 
 def write_array(url: str, values: NDArray[Any], dimensions: Sequence[str]) -> None:
+    import zarr
+    from zarr.codecs import Crc32cCodec
+    from zarr.errors import ContainsArrayError
+
     if is_local(url):
         make_folder(Path(url))
+    store = Path(url) if is_local(url) else url
     try:
         array = zarr.create_array(
-            _store(url),
+            store,
             shape=values.shape,
             chunks=values.shape,
             dtype=values.dtype,
@@ -30,25 +37,25 @@ def write_array(url: str, values: NDArray[Any], dimensions: Sequence[str]) -> No
         )
     except ContainsArrayError:
         # An interrupted task, or another run, began the same array. Its name fixes its content.
-        array = _open(url, "r+")
+        try:
+            array = zarr.open_array(store, mode="r+", zarr_format=3)
+        except FileNotFoundError, ValueError, TypeError, KeyError, ZeroDivisionError:
+            raise _discard(url) from None
     array.with_config({"write_empty_chunks": True})[...] = values
     if is_local(url):
         inherit_mode(*Path(url).iterdir())
 
 
 def read_array(url: str) -> NDArray[Any]:
-    """Raises `DamagedEntry` where Zarr itself would fill a lost chunk with zeros."""
-    array = _open(url, "r")
-    filesystem, path = filesystem_of(url)
-    chunk = f"{path}/{array.metadata.encode_chunk_key((0,) * array.ndim)}"
-    try:
-        # Checked on both sides of the read, since another process may write or discard the chunk meanwhile.
-        if array.shape == array.chunks and filesystem.exists(chunk):
-            values = np.asarray(array[...])
-            if filesystem.exists(chunk):
-                return values
-    except ValueError, IndexError, FileNotFoundError:
-        pass
+    """Raises `DamagedEntry`. Zarr's own reader would fill a lost chunk with zeros, and copy a sound one."""
+    with suppress(FileNotFoundError, ValueError, TypeError, KeyError):
+        description = json.loads(read_bytes(f"{url}/zarr.json"))
+        shape, dtype = description["shape"], np.dtype(description["data_type"])
+        chunk = _bytes_of(f"{url}/c" + ".0" * len(shape))
+        content, checksum = chunk[:-_CHECKSUM_BYTES], int.from_bytes(chunk[-_CHECKSUM_BYTES:], "little")
+        whole = shape == description["chunk_grid"]["configuration"]["chunk_shape"]
+        if whole and google_crc32c.value(content) == checksum:
+            return content.view(dtype.newbyteorder("<")).astype(dtype, copy=False).reshape(shape)
     raise _discard(url)
 
 
@@ -58,15 +65,8 @@ def complete_arrays(files: Iterable[str]) -> set[str]:
     return {name for name, _, rest in parts if rest.startswith("c.") and not rest.endswith(".partial")}
 
 
-def _open(url: str, mode: str) -> zarr.Array[Any]:
-    try:
-        return zarr.open_array(_store(url), mode=mode, zarr_format=3)
-    except FileNotFoundError, ValueError, TypeError, KeyError, ZeroDivisionError:
-        raise _discard(url) from None
-
-
-def _store(url: str) -> Path | str:
-    return Path(url) if is_local(url) else url
+def _bytes_of(url: str) -> NDArray[np.uint8]:
+    return np.fromfile(url, np.uint8) if is_local(url) else np.frombuffer(read_bytes(url), np.uint8).copy()
 
 
 def _discard(url: str) -> DamagedEntry:
