@@ -14,7 +14,9 @@ def evaluate(
             help="bob CSV, bob 4- or 5-column, Parquet, PyEER or BEE files. Each is a method.",
         ),
     ] = None,
-    out: Annotated[Path | None, Option(help="The folder for metrics.json and report.html.")] = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="The folder for metrics.json and report.html.")
+    ] = None,
     distance: Annotated[bool, Option("--distance", help="A lower score is more alike.")] = False,
     dev: Annotated[
         list[Path] | None,
@@ -51,4 +53,4 @@ def evaluate(
         target_set=target_set,
         query_set=query_set,
     )
-    print_summary(finished.metrics, finished.folder)
+    print_summary(finished.metrics, finished.folder, finished.location)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periopipe.errors import UserError
-from periopipe.metrics.blocks import GENUINE, IGNORED, IMPOSTOR
+from periopipe.metrics.blocks import GENUINE, IMPOSTOR
 
 SIGNATURE_SET_NAMESPACE = "http://www.bee-biometrics.org/schemas/sigset/0.1"
 
@@ -23,8 +23,8 @@ _HEADER = re.compile(
 _LONGEST_HEADER = 16384
 _LITTLE_ENDIAN = b"\x78\x56\x34\x12"
 
-_CELL_OF_KIND = np.zeros(3, np.uint8)
-_CELL_OF_KIND[[IGNORED, IMPOSTOR, GENUINE]] = 0x00, 0x7F, 0xFF
+# The cells of a mask. A pair to ignore is 0 there, as it is among our kinds.
+_GENUINE_CELL, _IMPOSTOR_CELL = 0xFF, 0x7F
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,16 +57,20 @@ class BeeFile:
     ) -> NDArray[np.uint8]:
         """A rectangle of a mask as IGNORED, IMPOSTOR or GENUINE."""
         cells = np.asarray(self.cells()[rows][:, columns])
-        genuine, impostor = cells == _CELL_OF_KIND[GENUINE], cells == _CELL_OF_KIND[IMPOSTOR]
+        genuine, impostor = cells == _GENUINE_CELL, cells == _IMPOSTOR_CELL
         if np.count_nonzero(genuine) + np.count_nonzero(impostor) != np.count_nonzero(cells):
-            row, column = np.argwhere(~np.isin(cells, _CELL_OF_KIND))[0]
+            row, column = np.argwhere((cells != 0) & ~genuine & ~impostor)[0]
             raise UserError(
                 f"{self.path}: row {np.arange(self.shape[0])[rows][row] + 1}, column "
                 f"{np.arange(self.shape[1])[columns][column] + 1} holds 0x{cells[row, column]:02X}, "
                 "but a mask may hold only 0xFF (genuine), 0x7F (impostor) and 0x00 (ignore)."
             )
-        # Several times quicker than a look-up table. IGNORED is 0.
-        return genuine.view(np.uint8) * np.uint8(GENUINE) + impostor.view(np.uint8) * np.uint8(IMPOSTOR)
+        return _coded(genuine, GENUINE) + _coded(impostor, IMPOSTOR)
+
+
+def _coded(flags: NDArray[np.bool_], code: int) -> NDArray[np.uint8]:
+    """A sum of these is several times quicker than a look-up table."""
+    return flags.view(np.uint8) * np.uint8(code)
 
 
 def is_bee(start: bytes) -> bool:
@@ -118,7 +122,7 @@ def _header(shape: tuple[int, int], *, mask: bool, target_set: str, query_set: s
 
 def mask_cells(kinds: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """IGNORED, IMPOSTOR and GENUINE as a mask stores them."""
-    return _CELL_OF_KIND[kinds]
+    return _coded(kinds == GENUINE, _GENUINE_CELL) + _coded(kinds == IMPOSTOR, _IMPOSTOR_CELL)
 
 
 def write_matrix(
@@ -145,6 +149,6 @@ def write_mask(
 def _write(path: Path, start: bytes, bands: Iterable[np.ndarray], shape: tuple[int, int]) -> None:
     with path.open("wb") as file:
         file.write(start)
-        written = sum(file.write(band.tobytes()) // band.itemsize for band in bands)
+        written = sum(file.write(np.ascontiguousarray(band)) // band.itemsize for band in bands)
     if written != shape[0] * shape[1]:
         raise ValueError(f"{written} cells were given for a matrix of {shape[0]} x {shape[1]}")

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from periopipe.errors import UserError
 from periopipe.metrics.blocks import ScoreList
-from periopipe.scorefiles.lines import read_lines
+from periopipe.scorefiles.lines import cut_text, read_lines
 from periopipe.scorefiles.names import PAIR_MARK, PAIRING_COLUMN
 from periopipe.scorefiles.scores import Numbering, Pairing, Scores, Spill
 from periopipe.tables import LINE, numbers, stream_table
@@ -66,14 +66,26 @@ def read_columns(path: Path, width: int) -> Scores:
 
     def lists() -> Iterator[ScoreList]:
         for lines in read_lines(path):
-            reference, *reference_label, probe, label, _ = lines.columns(width, _LAYOUTS[width])
+            reference, *reference_label, probe, label = lines.columns(width, _LAYOUTS[width])
             labels, pairing = [label, *reference_label, None][:2], Pairing.UNSTATED
-            if width == 4 and pc.all(pc.match_substring(label, PAIR_MARK)).as_py():
-                halves = pc.split_pattern(label, PAIR_MARK, max_splits=1)
-                labels, pairing = [pc.list_element(halves, side) for side in (0, 1)], Pairing.UNORDERED
+            if width == 4 and (halves := _halves(label)):
+                labels, pairing = halves, Pairing.UNORDERED
             yield samples.pairs(lines.scores(), [probe, reference], labels, pairing)
 
     return samples.read(f"{path.name}, in bob's {width}-column format", lists())
+
+
+def _halves(labels: pa.Array) -> list[pa.Array | None]:
+    """The two sides of labels that all have the form `a<>b`; otherwise nothing."""
+    marks = pc.find_substring(labels, PAIR_MARK).to_numpy()
+    if marks.min() < 0:
+        return []
+    _, offsets, text = labels.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(labels) + 1, 4 * labels.offset)
+    marks = marks + ends[:-1]
+    cuts = np.column_stack([ends[:-1], marks, marks + len(PAIR_MARK)])
+    pieces = cut_text(text, np.append(cuts, ends[-1]))
+    return [pieces.take(np.arange(side, len(pieces), 3)) for side in (0, 2)]
 
 
 def read_table(path: Path) -> Scores:

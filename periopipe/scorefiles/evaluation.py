@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,6 +23,7 @@ from periopipe.runs.summary import write_metrics
 from periopipe.scorefiles.probes import find_probes
 from periopipe.scorefiles.recognition import Hints, Source, recognise
 from periopipe.tables.labels import look_alike_notes
+from periopipe.urls import check_reachable
 
 File = str | PathLike[str]
 
@@ -72,7 +73,8 @@ def evaluate(
     )
     sources = recognise(_paths(files), hints)
     development = dict(zip(sources, _development(_paths(dev), hints, len(sources)), strict=False))
-    folder = Path(out) if out else default_destination(next(iter(sources)))
+    folder = fspath(out) if out else default_destination(next(iter(sources)))
+    check_reachable(str(folder))
     check_destination(folder)
 
     methods = {

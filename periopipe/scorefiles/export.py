@@ -1,6 +1,5 @@
 """Writes a run's scores in the formats of bob, PyEER and BEE, one block at a time."""
 
-import itertools
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 from xml.etree import ElementTree
 
+import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +22,7 @@ from periopipe.scorefiles.names import PAIR_MARK, PAIRING_COLUMN, safe_labels, s
 from periopipe.settings import suggestion
 
 _CELLS_AT_ONCE = 1 << 18
+_BLANK_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -167,22 +168,41 @@ def _write_bee(run: _Run, matrix_path: Path, mask_path: Path, *signature_sets: P
     height, width = shape = len(queries), len(targets)
     names = {"target_set": signature_sets[0].name, "query_set": signature_sets[-1].name}
     # Writing every cell first finds a full disk with an error, where a memory map would crash.
-    bee.write_matrix(
-        matrix_path, itertools.repeat(np.full(width, np.nan, np.float32), height), shape, **names
-    )
-    bee.write_mask(mask_path, itertools.repeat(np.full(width, IGNORED, np.uint8), height), shape, **names)
+    bands = [(min(_BLANK_ROWS, height - top), width) for top in range(0, height, _BLANK_ROWS)]
+    bee.write_matrix(matrix_path, (np.full(band, np.nan, np.float32) for band in bands), shape, **names)
+    bee.write_mask(mask_path, (np.full(band, IGNORED, np.uint8) for band in bands), shape, **names)
     matrix, mask = bee.open_bee(matrix_path), bee.open_bee(mask_path)
-    row_of, column_of = np.full((2, len(run.subjects)), height * width)  # out of bounds unless set here
+    row_of, column_of = np.full((2, len(run.subjects)), -1)
     row_of[queries], column_of[targets] = np.arange(height), np.arange(width)
-    for probes, references, scores, kinds in run.pairs():
-        rows, columns = row_of[probes], column_of[references]
-        cells = matrix.cells("r+").reshape(-1)
-        if run.symmetric:  # the matrix is whole, and the mask takes each pair once, above the diagonal
-            rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
-            cells[columns * width + rows] = scores
-        places = rows * width + columns
-        cells[places] = scores
-        mask.cells("r+").reshape(-1)[places] = bee.mask_cells(kinds)
+    for block in run.blocks:
+        rows, columns = row_of[block.probes], column_of[block.references]
+        if block.kinds[rows < 0].any() or block.kinds[:, columns < 0].any():
+            raise ValueError("a pair has a sample that is not among the probes or references")
+        # Mapped anew for each block, so that the pages of earlier ones are let go.
+        files = np.asarray(matrix.cells("r+")), np.asarray(mask.cells("r+"))
+        scores, marks = np.ascontiguousarray(block.scores, np.float32), bee.mask_cells(block.kinds)
+        _place(*files, rows, columns, scores, marks, run.symmetric)
+        if run.symmetric:
+            _place(*files, columns, rows, scores.T.copy(), marks.T.copy(), run.symmetric)
+
+
+@numba.njit(cache=True, nogil=True)
+def _place(
+    matrix: NDArray[np.float32],
+    mask: NDArray[np.uint8],
+    rows: NDArray[np.int64],
+    columns: NDArray[np.int64],
+    scores: NDArray[np.float32],
+    marks: NDArray[np.uint8],
+    symmetric: bool,
+) -> None:
+    """A symmetric matrix is whole, and its mask takes each pair once, above the diagonal."""
+    for i, row in enumerate(rows):
+        for j, column in enumerate(columns):
+            if marks[i, j]:
+                matrix[row, column] = scores[i, j]
+                if row <= column or not symmetric:
+                    mask[row, column] = marks[i, j]
 
 
 def _write_signature_set(path: Path, samples: Sequence[tuple[str, str]]) -> None:

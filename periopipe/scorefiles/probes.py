@@ -45,6 +45,7 @@ class _Census:
             met[self._slot[own[watched]], other[watched]] = True
 
     def add_block(self, block: ScoreBlock) -> None:
+        """A band of a matrix: the samples of each side have consecutive numbers."""
         wanted = block.kinds != IGNORED
         for counts, met, own, other, cells in (
             (self.as_probe, self._references_met, block.probes, block.references, wanted),
@@ -52,7 +53,7 @@ class _Census:
         ):
             counts[own] += cells.sum(axis=1, dtype=np.int32)
             watched = self._slot[own] >= 0
-            met[np.ix_(self._slot[own[watched]], other)] |= cells[watched]
+            met[self._slot[own[watched]], other[0] : other[-1] + 1] |= cells[watched]
 
     def holds_each_pair_once(self) -> bool:
         """Whether many samples occur on both sides, and yet no pair occurs both ways round."""

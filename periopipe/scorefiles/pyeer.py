@@ -68,13 +68,15 @@ def read_identification(path: Path, true_pairs: Path) -> Scores:
             samples.numbers(pc.binary_join_element_wise("template", templates, " ")),
         )
 
-    listed = [numbered(*lines.columns(2, "query, true template")) for lines in read_lines(true_pairs)]
+    listed = [
+        numbered(*lines.columns(2, "query, true template", scored=False)) for lines in read_lines(true_pairs)
+    ]
     mated, mates = np.concatenate([np.zeros((2, 0), np.int64), *listed], axis=1)
     true_keys, known = np.unique(mated << 32 | mates), len(samples.known)
 
     def lists() -> Iterator[ScoreList]:
         for lines in read_lines(path):
-            queries, templates = numbered(*lines.columns(3, "query, template, score")[:2])
+            queries, templates = numbered(*lines.columns(3, "query, template, score"))
             if (unknown := queries >= known).any():
                 raise lines.error(unknown, f"has a query that {true_pairs} does not list.")
             keys = queries.astype(np.int64) << 32 | templates

@@ -117,13 +117,14 @@ def _shape(path: Path) -> _Shape:
     lines = next(read_lines(path, _HEAD_CHARACTERS), None)
     if lines is None:
         raise UserError(f"{path} is empty.")
-    first = lines.fields[0].as_py()
+    first = lines.fields(0)
     if _NUMBER.fullmatch(first[-1]):
         by_width = {3: _Shape.THREE_COLUMNS, 4: _Shape.FOUR_COLUMNS, 5: _Shape.FIVE_COLUMNS}
         return by_width.get(len(first), _Shape.SCORES)
     if re.search(r"[,;]", "".join(first)) or {".csv", ".tsv"} & set(path.suffixes):
         return _Shape.TABLE  # whose reader names the columns that it lacks
-    if len(first) == 2 and not any(_NUMBER.fullmatch(fields[-1]) for fields in lines.fields.to_pylist()):
+    last_fields = (lines.fields(row)[-1] for row in range(len(lines.numbers)))
+    if len(first) == 2 and not any(map(_NUMBER.fullmatch, last_fields)):
         return _Shape.PAIRS
     raise lines.error(
         lines.numbers > 0,

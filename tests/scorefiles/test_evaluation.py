@@ -2,7 +2,10 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
+from periopipe import open_run
+from periopipe.cli import app
 from periopipe.errors import UserError
 from tests.scorefiles.trial import evaluated, figures, trial, verification
 
@@ -66,6 +69,24 @@ def test_the_command(tmp_path):
     assert "12.5%" in (tmp_path / "here/report.html").read_text(encoding="utf-8")
     refused = command("missing")
     assert (refused.returncode, refused.stderr) == (2, "Error: missing: there is no such file.\n")
+
+
+def test_the_command_writes_to_a_url(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s").write_text("a a p 1\nb a p 0\n")
+    done = CliRunner().invoke(app, ["evaluate", "s", "--out", url := f"memory://{tmp_path.name}/out"])
+    assert (done.exit_code, url in done.stdout) == (0, True)
+    assert open_run(url).methods == ["s"]
+    assert [file.name for file in tmp_path.iterdir()] == ["s"]
+
+
+@pytest.mark.parametrize("receipt", ["{}", "[]"])
+def test_a_spoilt_receipt_vouches_for_nothing(tmp_path, receipt):
+    (tmp_path / "s").write_text("a a p 1\nb a p 0\n")
+    evaluated(tmp_path, tmp_path / "s")
+    (tmp_path / "out/.periopipe-run.json").write_text(receipt)
+    with pytest.raises(UserError, match="was not written by periopipe"):
+        evaluated(tmp_path, tmp_path / "s")
 
 
 def test_look_alike_subjects_and_marks_of_failure_get_a_note(tmp_path):

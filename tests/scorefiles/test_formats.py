@@ -5,6 +5,8 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from periopipe.errors import UserError
@@ -174,6 +176,21 @@ def test_lines_keep_their_numbers_across_pieces(tmp_path):
     assert len(pieces) > 10
     assert np.concatenate([lines.numbers for lines in pieces]).tolist() == [n for n in range(200) if n % 7]
     assert all((lines.scores() == lines.numbers).all() for lines in pieces)
+
+
+@given(
+    words=st.lists(st.sampled_from(["a", "é", "#", "score", "1", " ", "\t", "\f", "\b", "\xa0", "\n"])),
+    characters=st.integers(1, 40),
+)
+def test_fields_are_those_that_python_splits(tmp_path_factory, words, characters):
+    (path := tmp_path_factory.getbasetemp() / "fields").write_bytes(text := "".join(words).encode())
+    expected = {
+        number: [field.decode() for field in line.split()]
+        for number, line in enumerate(map(bytes.strip, text.split(b"\n")), 1)
+        if line not in (b"", b"#", b"score") and not line.startswith(b"# ")
+    }
+    pieces = read_lines(path, characters)
+    assert {n: lines.fields(row) for lines in pieces for row, n in enumerate(lines.numbers)} == expected
 
 
 @pytest.mark.parametrize(
