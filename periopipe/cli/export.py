@@ -1,7 +1,6 @@
 """`periopipe export`."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -14,9 +13,9 @@ class Format(StrEnum):
 
 
 def export(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run's folder.")],
+    run: Annotated[str, Argument(metavar="RUN", help="A run's folder.")],
     format: Annotated[Format, Option(case_sensitive=False, help="The tool that will read the scores.")],
-    out: Annotated[Path, Option(metavar="PATH", help="Where to write. Nothing is overwritten.")],
+    out: Annotated[str, Option(metavar="PATH", help="Where to write. Nothing is overwritten.")],
     method: Annotated[str | None, Option(metavar="NAME", help="Needed if the run has several.")] = None,
     subset: Annotated[
         str | None, Option(metavar="NAME", help="A mask, probe set, fold or split. Default: the headline's.")

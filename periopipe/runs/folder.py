@@ -13,6 +13,8 @@ import xxhash
 
 from periopipe.errors import UserError
 
+FORMAT = 1
+
 METRICS = "metrics.json"
 SAMPLES = "samples.parquet"
 COVARIATES = "covariates.parquet"
@@ -184,7 +186,7 @@ def _checksum(file: Path) -> str:
 def _read_receipt(folder: Path) -> dict[str, list[str]]:
     try:
         return json.loads((folder / RECEIPT).read_bytes())["files"]
-    except FileNotFoundError, ValueError:
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return {}
 
 

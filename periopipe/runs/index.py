@@ -51,6 +51,9 @@ class StoredMethod:
     fmr: list[float]
 
 
+_METHODS = TypeAdapter(dict[str, StoredMethod])
+
+
 def write_index(
     folder: Path,
     *,
@@ -87,7 +90,7 @@ class Index:
     def __init__(self, folder: Path) -> None:
         index = json.loads((folder / INDEX).read_bytes())
         self.cache: str = index["cache"]
-        self.methods = TypeAdapter(dict[str, StoredMethod]).validate_python(index["methods"])
+        self.methods = _METHODS.validate_python(index["methods"])
         with np.load(folder / PAIRS) as stored:
             self._arrays = dict(stored)
         self.division = Division(self._arrays["group"], self._arrays["slot"], ())

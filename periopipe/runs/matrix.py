@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -48,16 +49,16 @@ class StoredScores:
 
     def rectangle(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Scores:
         """The scores of any samples against any others; NaN where there is none."""
-        scores = np.full((len(rows), len(columns)), np.nan, np.float32)
-        for row_panel in np.unique(self._panel[rows]).tolist():
-            for column_panel in np.unique(self._panel[columns]).tolist():
-                place = (min(row_panel, column_panel), max(row_panel, column_panel))
-                if place in self._blocks:
-                    block = self._read(place) if row_panel <= column_panel else self._read(place).T
-                    down = np.flatnonzero(self._panel[rows] == row_panel)
-                    across = np.flatnonzero(self._panel[columns] == column_panel)
-                    there = _index_of(self._place[rows[down]], self._place[columns[across]])
-                    scores[_index_of(down, across)] = block[there]
+        scores = np.empty((len(rows), len(columns)), np.float32)
+        for (first, down, above), (second, across, beside) in product(*map(self._by_panel, (rows, columns))):
+            if (place := (min(first, second), max(first, second))) not in self._blocks:
+                scores[_index_of(down, across)] = np.nan
+                continue
+            block = self._read(place) if first <= second else self._read(place).T
+            tile = block[_index_of(above, beside)]
+            if tile.shape == scores.shape:
+                return tile
+            scores[_index_of(down, across)] = tile
         return scores
 
     def chunks(self, most: int) -> tuple[int, ...]:
@@ -70,13 +71,26 @@ class StoredScores:
 
     def measured(self, place: Place) -> list[ScoreBlock]:
         """What the pairing measured of one block."""
-        index = self._index
-        view = PairingView(index.comparisons, self._pairing, index.panels[place[0]], index.panels[place[1]])
-        rows = index.source_rows.astype(np.int32)
+        rows = self._index.source_rows.astype(np.int32)
         return [
             replace(block, probes=rows[block.probes], references=rows[block.references])
-            for block in view.blocks(self._read(place))
+            for block in self._view(place).blocks(self._read(place))
         ]
+
+    def count(self, place: Place, kind: int) -> int:
+        """The pairs of one kind in a block, failed ones included. No score is read."""
+        blank = np.broadcast_to(np.float32(0), [len(self._index.panels[panel]) for panel in place])
+        return sum(int(np.count_nonzero(block.kinds == kind)) for block in self._view(place).blocks(blank))
+
+    def _view(self, place: Place) -> PairingView:
+        index = self._index
+        return PairingView(index.comparisons, self._pairing, index.panels[place[0]], index.panels[place[1]])
+
+    def _by_panel(self, rows: NDArray[np.intp]) -> Iterator[tuple[int, NDArray[np.intp], NDArray[np.intp]]]:
+        """Each panel that holds some of the rows, with their places among the rows and in the panel."""
+        for panel in np.unique(self._panel[rows]).tolist():
+            held = np.flatnonzero(self._panel[rows] == panel)
+            yield panel, held, self._place[rows[held]]
 
     def _read(self, place: Place) -> Scores:
         with _reading("scores", self._store):
@@ -91,10 +105,13 @@ class StoredTemplates:
         self.eyes = part.eyes or ["both"]
         self._contents = Shelf(store.place("templates", part.shelf)).contents()
         self._keys = np.full((row_count, len(self.eyes)), "", object)
-        for sample in np.concatenate(index.panels).tolist():
-            key, used = index.keys[sample], dict(zip(SIDES, index.eyes[sample], strict=True))
-            by_eye = [eye_key(key, side) if used.get(side, True) else "" for side in part.eyes]
-            self._keys[index.source_rows[sample]] = by_eye or key
+        samples = np.concatenate(index.panels)
+        for eye, side in enumerate(self.eyes):
+            having = samples[index.eyes[samples, SIDES.index(side)]] if side in SIDES else samples
+            keys = [index.keys[sample] for sample in having.tolist()]
+            self._keys[index.source_rows[having], eye] = (
+                [eye_key(key, side) for key in keys] if part.eyes else keys
+            )
 
     @cached_property
     def length(self) -> int:

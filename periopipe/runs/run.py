@@ -13,6 +13,7 @@ from periopipe.runs.folder import (
     COVARIATE_PAIRS,
     COVARIATES,
     EXPERIMENT,
+    FORMAT,
     INDEX,
     METRICS,
     REPORT,
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
     from periopipe.runs.index import Index, StoredMethod
     from periopipe.runs.matrix import StoredScores
     from periopipe.store.store import Store
-
-FORMAT = 1
 
 
 def open_run(folder: str | os.PathLike[str], *, cache: str | os.PathLike[str] | None = None) -> Run:
@@ -93,7 +92,7 @@ class Run:
     def settings(self) -> dict[str, Any]:
         import yaml
 
-        return yaml.safe_load(self._file(EXPERIMENT).read_bytes())
+        return yaml.load(self._file(EXPERIMENT).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
     def scores(self, method: str | None = None, *, subset: str | None = None) -> xr.DataArray:
         """The lazy (probe, reference) matrix over all samples; NaN where two samples were not scored."""
@@ -119,15 +118,11 @@ class Run:
 
     def genuine(self, method: str | None = None, *, subset: str | None = None) -> da.Array:
         """The genuine scores behind the figures, lazily and in no order."""
-        from periopipe.runs.labelled import scores_of_kind
-
-        return scores_of_kind(self._stored_scores(method, subset), genuine=True)
+        return self._scores_of_kind("genuine", method, subset)
 
     def impostor(self, method: str | None = None, *, subset: str | None = None) -> da.Array:
         """The impostor scores behind the figures, lazily and in no order."""
-        from periopipe.runs.labelled import scores_of_kind
-
-        return scores_of_kind(self._stored_scores(method, subset), genuine=False)
+        return self._scores_of_kind("impostor", method, subset)
 
     def blocks(self, method: str | None = None, *, subset: str | None = None) -> Iterator[ScoreBlock]:
         """Every measured pair once, a block at a time. Samples are numbered by their rows in `samples`."""
@@ -146,6 +141,8 @@ class Run:
         from periopipe.runs.labelled import sample_labels
         from periopipe.scorefiles.export import export
 
+        if isinstance(located(out), str):
+            raise UserError("An export is written to a disk. Give a path, not a URL, and copy the files.")
         pairing = self._index.comparisons.pairings[self._pairing(subset)]
         return export(
             format,
@@ -193,6 +190,14 @@ class Run:
         return StoredScores(
             self._index, self._store(), self._named(method), self._pairing(subset), len(self.samples)
         )
+
+    def _scores_of_kind(self, kind: str, method: str | None, subset: str | None) -> da.Array:
+        from periopipe.runs.labelled import scores_of_kind
+
+        stored, figures = self._stored_scores(method, subset), self.metrics["methods"][self._named(method)]
+        if subsets := figures.get("subsets"):
+            figures = list(subsets.values())[self._pairing(subset)]
+        return scores_of_kind(stored, kind, some_failed=figures["failed_comparisons"][kind] > 0)
 
     def _named(self, method: str | None) -> str:
         if method is None and len(self.methods) > 1:

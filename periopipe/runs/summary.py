@@ -11,9 +11,7 @@ from periopipe.covariates.findings import Breakdown, CovariateResult
 from periopipe.metrics.failures import failure_rates
 from periopipe.metrics.measurement import difference, rate_key
 from periopipe.results import MethodResult, Results
-from periopipe.runs.folder import METRICS
-
-FORMAT = 1
+from periopipe.runs.folder import FORMAT, METRICS
 
 
 def write_metrics(results: Results, folder: Path) -> dict[str, Any]:
