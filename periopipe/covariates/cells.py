@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from periopipe.covariates.counting import GENUINE_PLANE, Counted, Counting
+from periopipe.covariates.counting import Counted, Counting
 from periopipe.covariates.findings import Cell
 from periopipe.covariates.kept import equal_error
-from periopipe.covariates.kernels import AT_CENTRE, AT_GLOBAL, TRIALS
+from periopipe.covariates.kernels import AT_CENTRE, AT_GLOBAL, GENUINE_PLANE, TRIALS
 from periopipe.metrics.estimates import Estimate
 from periopipe.metrics.figures import share
 from periopipe.metrics.intervals import Rates, beta_interval, effective_trials, pair_rates, person_rates
@@ -23,7 +23,7 @@ def totals(counted: Counted) -> Array:
 def equal_errors(counting: Counting, counted: Counted) -> tuple[list[float | None], Array]:
     """Each cell's EER, and whether its window missed it."""
     found: list[float | None] = []
-    by_kind = totals(counted)[:-1]
+    by_kind = totals(counted)
     defined: Array = np.all(by_kind[:, :, TRIALS], axis=1)
     for cell, counts in enumerate(by_kind):
         if not defined[cell]:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from periopipe.metrics.blocks import GENUINE, IMPOSTOR, ScoreBlock
+from periopipe.metrics.blocks import IMPOSTOR, ScoreBlock
 from periopipe.metrics.kernels import Array
 
 ALL_IMPOSTORS = 200_000
@@ -30,8 +30,9 @@ class Pairs(NamedTuple):
     @classmethod
     def at(cls, block: ScoreBlock, positions: Array) -> Self:
         """The pairs at these positions in the flattened block."""
-        rows, columns = np.divmod(positions, block.scores.shape[1])
-        return cls(block.probes[rows], block.references[columns], block.scores[rows, columns])
+        rows = positions // len(block.references)  # much quicker than divmod
+        columns = positions - rows * len(block.references)
+        return cls(block.probes.take(rows), block.references.take(columns), block.scores.take(positions))
 
     @classmethod
     def joined(cls, several: list[Self]) -> Self:
@@ -68,17 +69,24 @@ class Sampling:
         return Sampled(self)
 
     def take(self, block: ScoreBlock, *, genuine: bool) -> Pairs:
-        kind, stride = GENUINE if genuine else IMPOSTOR, self.strides[genuine]
-        if genuine or stride < _FEWEST_TO_SKIP:
-            pairs = Pairs.at(block, np.flatnonzero(block.kinds == kind))
-            return pairs.where((self.lot[pairs.probes] + self.lot[pairs.references]) % stride == 0)
+        stride = self.strides[genuine]
+        if genuine:
+            return self._drawn(Pairs(*block.genuine_pairs), stride)
+        if stride < _FEWEST_TO_SKIP:
+            return self._drawn(Pairs.at(block, np.flatnonzero(block.kinds == IMPOSTOR)), stride)
         wanted, offered = -self.lot[block.probes] % stride, self.lot[block.references] % stride
         columns = np.argsort(offered)
         first, end = (np.searchsorted(offered[columns], wanted, side) for side in ("left", "right"))
         counts = end - first
         places = np.arange(counts.sum()) + np.repeat(end - counts.cumsum(), counts)
         positions = np.repeat(np.arange(len(wanted)) * len(offered), counts) + columns[places]
-        return Pairs.at(block, positions[block.kinds.take(positions) == kind])
+        return Pairs.at(block, positions[block.kinds.take(positions) == IMPOSTOR])
+
+    def _drawn(self, pairs: Pairs, stride: int) -> Pairs:
+        if stride == 1:
+            return pairs
+        rest, wanted = ((sign * self.lot % stride).astype(np.int32) for sign in (1, -1))
+        return pairs.where(np.flatnonzero(rest.take(pairs.probes) == wanted.take(pairs.references)))
 
 
 @dataclass(eq=False)
@@ -98,20 +106,38 @@ class Sampled:
 
     def in_order(self, rank: Array, *, genuine: bool, symmetric: bool) -> Pairs:
         """Sorted by the samples' ranks, so that no sum depends on the blocks or on the order of the rows."""
-        ordered = []
+        ordered, by_rank = [], np.argsort(rank).astype(np.int32)
         for key in sorted(key for key in self.pieces if key[1] == genuine):
-            probes, references, scores = Pairs.joined(self.pieces.pop(key))
-            if symmetric:
-                turned = rank[probes] > rank[references]
-                probes[turned], references[turned] = references[turned], probes[turned]
-            places = rank[probes].astype(np.int64)
-            places *= len(rank)
-            places += rank[references]
-            order = np.argsort(places)
-            for column in (probes, references, scores):
-                column[:] = column[order]  # one at a time, as this is the driver's peak of memory
-            ordered.append(Pairs(probes, references, scores))
+            places, scores = _placed(Pairs.joined(self.pieces.pop(key)), rank, symmetric=symmetric)
+            scores = scores.take(_sort(places, len(rank) ** 2))
+            ordered.append(Pairs(by_rank.take(places // len(rank)), by_rank.take(places % len(rank)), scores))
         return ordered[0] if len(ordered) == 1 else Pairs.joined(ordered)
 
     def __getstate__(self) -> dict[str, object]:
         return {"sampling": None, "pieces": {key: [Pairs.joined(some)] for key, some in self.pieces.items()}}
+
+
+def _placed(pairs: Pairs, rank: Array, *, symmetric: bool) -> tuple[Array, Array]:
+    """Each pair's place in the flattened square of ranks, and its score."""
+    rows, columns = rank.take(pairs.probes), rank.take(pairs.references)
+    if symmetric:
+        rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
+    places = np.multiply(rows, len(rank), dtype=np.int64)
+    places += columns
+    return places, pairs.scores
+
+
+def _sort(keys: Array, end: int) -> Array:
+    """Sort keys from 0 up to `end` in place, and return where each one was."""
+    bits = len(keys).bit_length()
+    if end << bits >= 2**63:
+        order = np.argsort(keys)
+        keys[:] = keys[order]
+        return order
+    # With its position in its lowest bits, a key sorts several times faster than by `argsort`.
+    keys <<= bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    order = keys & ((1 << bits) - 1)
+    keys >>= bits
+    return order

@@ -17,6 +17,7 @@ from periopipe.covariates.regression import regress
 from periopipe.covariates.sampling import Pairs, Sampled, Sampling, strides
 from periopipe.covariates.suspects import Watch, mean_scores
 from periopipe.covariates.windows import REACHES, Windows
+from periopipe.metrics.batches import at_least
 from periopipe.metrics.blocks import Population
 from periopipe.metrics.counting import ScoresChanged
 from periopipe.metrics.estimates import Estimate
@@ -66,7 +67,7 @@ class Study:
         """
         if not self._sampled:
             return self._sampling
-        doubtful, sure = map(_float32_from, threshold_range or (np.inf, np.inf))
+        doubtful, sure = at_least(threshold_range or (np.inf, np.inf), np.float32)
         if self._guess:
             if not self._guess[0] <= doubtful <= sure <= self._guess[1] and doubtful < sure:
                 return None  # the threshold is not exact yet
@@ -116,7 +117,7 @@ class Study:
             counted.settle(counting, threshold)
         results = []
         fits = regress(self._factors, genuine, self._units)
-        for factor, first, fitted in zip(self._factors, counting.firsts, fits, strict=False):
+        for factor, span, fitted in zip(self._factors, counting.spans, fits, strict=True):
             described = [
                 cells.describe(
                     counted.counts[cell],
@@ -125,7 +126,7 @@ class Study:
                     eer=self._eers[cell],
                     fmr_weight=float(self._windows.fmr_weight[cell]),
                 )
-                for cell, (a, b) in enumerate(factor.cells, first)
+                for cell, (a, b) in enumerate(factor.cells, span.start)
             ]
             if threshold is None:
                 described = [replace(cell, fmr=Estimate(), fnmr=Estimate()) for cell in described]
@@ -189,10 +190,3 @@ class Study:
             false_non_matches=genuine[:, TRIALS] - genuine[:, AT_GLOBAL],
             false_matches=impostor[:, AT_GLOBAL],
         )
-
-
-def _float32_from(value: float) -> np.float32:
-    """The lowest float32 that is at least the value."""
-    with np.errstate(over="ignore"):
-        single = np.float32(value)
-    return single if float(single) >= value else np.nextafter(single, np.float32(np.inf))

@@ -16,6 +16,7 @@ MOST_SUSPECTS = 24
 _MOST_WATCHED, _MOST_ENTRIES = 128, 1 << 19
 _STEPS = 1 << 24  # scores are added up as integers, so that the order of the blocks changes no digit
 _FEWEST_PAIRS = 2
+_PAIRS_AT_ONCE = 1 << 15  # so that the temporary arrays stay in the processor's cache
 # Its mean against its own person is one that impostor scores often pass, and its mean against the other is
 # one that genuine scores often miss, and that few impostor scores reach.
 _LIKE_A_STRANGER, _LIKE_A_MATE, _UNLIKE_A_STRANGER = 0.95, 0.1, 0.99
@@ -24,9 +25,14 @@ _LIKE_A_STRANGER, _LIKE_A_MATE, _UNLIKE_A_STRANGER = 0.95, 0.1, 0.99
 def mean_scores(pairs: Pairs, owner: Array, count: int) -> Array:
     """The mean finite score of each owner of samples, or NaN."""
     pairs = pairs.where(np.isfinite(pairs.scores)) if np.isinf(pairs.scores).any() else pairs
-    sides = owner[pairs.probes], owner[pairs.references]
-    sums = sum(np.bincount(side, pairs.scores, count) for side in sides)
-    return ratio(sums, sum(np.bincount(side, minlength=count) for side in sides), np.nan)
+    sums, counts = np.zeros((2, count)), np.zeros(count, np.int64)
+    for start in range(0, len(pairs.scores), _PAIRS_AT_ONCE):
+        *sides, scores = pairs.where(slice(start, start + _PAIRS_AT_ONCE))
+        for own_sums, samples in zip(sums, sides, strict=True):
+            owners = owner.take(samples)
+            np.add.at(own_sums, owners, scores.astype(float))
+            np.add.at(counts, owners, 1)
+    return ratio(sums.sum(axis=0), counts, np.nan)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -50,12 +50,16 @@ class Grid:
 
     def steps(self, scores: Array) -> Array:
         """What `kernels.grade` finds on the workers."""
-        return ((self._keys(scores).clip(self.first, self.last) - self.first) >> self.shift) + 1
+        keys = self._keys(scores).clip(self.first, self.last)
+        keys -= self.first  # may wrap around, which the unsigned view undoes
+        return (keys.view(np.uint32) >> self.shift).astype(np.int16) + 1
 
     def _keys(self, scores: Array) -> Array:
         with np.errstate(over="ignore"):
-            size = (np.abs(scores) + self.spread).view(np.int32).astype(np.int64) - self.spread.view(np.int32)
-        return np.where(scores < 0, -size, size)
+            size = (np.abs(scores) + self.spread).view(np.int32)
+        size -= self.spread.view(np.int32)
+        size *= 1 - 2 * (scores < 0).view(np.int8)
+        return size
 
 
 @dataclass(frozen=True, eq=False)

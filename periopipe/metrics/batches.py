@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from periopipe.metrics import kernels
-from periopipe.metrics.blocks import GENUINE, ScoreBlock, ScoreList
+from periopipe.metrics.blocks import ScoreBlock, ScoreList
 from periopipe.metrics.kernels import Array
 
 BATCH_SCORES = 1 << 19
@@ -32,6 +33,11 @@ class Batch:
     def flat(self) -> Array:
         return self.scores.reshape(-1)
 
+    @cached_property
+    def row_tops(self) -> Array:
+        """The highest score of each row. In a list, each score is a row."""
+        return self.scores if self.scores.ndim == 1 else np.fmax.reduce(self.scores, axis=1)
+
 
 def as_scores(values: ArrayLike) -> Array:
     """The one layout for which the kernels are compiled, in a type that loses no digits."""
@@ -41,6 +47,20 @@ def as_scores(values: ArrayLike) -> Array:
     if type(values) is not np.ndarray:
         values = np.ma.filled(values, np.nan)  # a masked score is not there
     return np.require(values, requirements=["C", "A", "W", "E"])
+
+
+def present(scores: ArrayLike) -> Array:
+    """A float64 list of the scores that are there."""
+    flat = as_scores(scores).reshape(-1)
+    return flat[~np.isnan(flat)].astype(np.float64)
+
+
+def at_least(values: ArrayLike, dtype: DTypeLike) -> Array:
+    """The lowest floats of this type that reach the values, and so accept the same scores of that type."""
+    with np.errstate(over="ignore"):
+        exact = np.asarray(values, np.float64)
+        nearest = exact.astype(dtype)
+        return np.where(nearest >= exact, nearest, np.nextafter(nearest, np.inf))
 
 
 def plain_batches(scores: Array, *, genuine: bool) -> Iterator[Batch]:
@@ -94,10 +114,10 @@ def _block_batches(block: ScoreBlock, probes: Array | None, references: Array | 
     if block.scores.size == 0:
         return
     height, width = block.scores.shape
-    rows, columns = np.divmod(np.flatnonzero(block.kinds == GENUINE), width)
-    if len(rows):
-        scores = as_scores(block.scores[rows, columns])
-        yield Batch(True, scores, len(rows), _take(probes, rows), _take(references, columns))
+    mated_probes, mated_references, scores = block.genuine_pairs
+    if len(scores):
+        samples = (None, None) if probes is None else (mated_probes, mated_references)
+        yield Batch(True, scores, len(scores), *samples)
     step = min(height, max(1, BATCH_SCORES // width))
     buffer = np.empty((step, width), as_scores(block.scores[:0]).dtype)
     for start in range(0, height, step):

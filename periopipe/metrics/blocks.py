@@ -1,6 +1,7 @@
 """The pieces in which scores reach the metrics. No piece needs to know of any other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,17 @@ class ScoreBlock:
     kinds: NDArray[np.uint8]  # the same shape: IGNORED, IMPOSTOR or GENUINE
     probes: NDArray[np.int32]  # the sample number of each row
     references: NDArray[np.int32]  # the sample number of each column
+
+    @cached_property
+    def genuine_pairs(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.floating]]:
+        """Their probes, references and scores. The block's tallies share these, so none may change them."""
+        from periopipe.metrics import batches, kernels
+
+        return kernels.genuine_pairs(
+            batches.as_scores(self.scores),
+            np.require(self.kinds, np.uint8, ["C", "W"]),
+            *(np.array(numbers, np.int32) for numbers in (self.probes, self.references)),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,21 +1,20 @@
 """The collectors that build a ladder: a histogram of all scores, then a closer look at a few of its cells."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from periopipe.errors import PeriopipeError
 from periopipe.metrics import kernels
-from periopipe.metrics.batches import Batch
-from periopipe.metrics.kernels import BINS, LOW_BITS, Array
+from periopipe.metrics.batches import Batch, at_least
+from periopipe.metrics.kernels import INFINITE_SIZE, LOW_BITS, Array
 from periopipe.metrics.ladder import Ladder
 from periopipe.metrics.scan import Table
 
-SIGN = BINS // 2
-INFINITY_BIN = 0x7F800000 >> LOW_BITS  # above it, with either sign, lie the bins of NaN
 ZOOM_CELLS = 1 << 19  # the most cells that one pass adds, unless that leaves too few for a float32 bin
 MOST_RANGES = 8
-JOIN_AFTER = 1 << 16
+JOIN_AFTER = 1 << 18
 
 
 class ScoresChanged(PeriopipeError):
@@ -23,40 +22,54 @@ class ScoresChanged(PeriopipeError):
         super().__init__(message)
 
 
-def bins_of(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        single = (values + 0.0).astype(np.float32)
-    return (single.view(np.uint32) - (np.abs(single) > np.abs(values))).astype(np.int64) >> LOW_BITS
-
-
-def bin_edges(bins: Array) -> tuple[Array, Array]:
+def bin_edges(negative: Array, sizes: Array) -> tuple[Array, Array]:
     """The lowest and the highest float64 of each bin."""
-    size = bins % SIGN
     inner, following = (
-        (np.minimum(size + step, INFINITY_BIN) << LOW_BITS).astype(np.uint32).view(np.float32).astype(float)
+        (np.minimum(sizes + step, INFINITE_SIZE) << LOW_BITS).astype(np.uint32).view(np.float32).astype(float)
         for step in (0, 1)
     )
-    outer = np.where(size == INFINITY_BIN, np.inf, np.nextafter(following, 0))
-    negative = bins >= SIGN
+    outer = np.where(sizes == INFINITE_SIZE, np.inf, (following.view(np.int64) - 1).view(float))
     return np.where(negative, -outer, inner), np.where(negative, -np.maximum(inner, 5e-324), outer)
 
 
-class Histogram:
-    def start(self) -> Table:
-        return Table(2, BINS)
+class _BinCounts:
+    """A table (kinds, signs, sizes and NaN). It spans only the sizes seen, which are few of all there are."""
 
-    def add(self, total: Table, batch: Batch) -> None:
-        kernels.count_bins(batch.flat, total.values[batch.kind])
+    def __init__(self) -> None:
+        self.sizes, self.table = range(0), Table(2, 2, 1)
+
+    def cover(self, sizes: range) -> Array:
+        """The counts of these sizes, for which the table is widened if need be."""
+        old, counts = self.sizes or range(sizes.start, sizes.start), self.table.values
+        self.sizes = range(min(old.start, sizes.start), max(old.stop, sizes.stop))
+        if self.sizes != old:
+            self.table = Table(2, 2, len(self.sizes) + 1)
+            self.cover(old)[...] = counts[..., :-1]
+        return self.table.values[..., sizes.start - self.sizes.start : sizes.stop - self.sizes.start]
+
+    def merge(self, other: Self) -> None:
+        if other.sizes:
+            self.cover(other.sizes)[...] += other.table.values[..., :-1]
+
+
+class Histogram:
+    def start(self) -> _BinCounts:
+        return _BinCounts()
+
+    def add(self, total: _BinCounts, batch: Batch) -> None:
+        least, greatest = kernels.size_range(batch.flat)
+        if least <= greatest:
+            total.cover(range(least, greatest + 1))
+            kernels.count_bins(batch.flat, total.sizes.start, total.table.values[batch.kind])
 
     @staticmethod
-    def ladder(total: Table) -> Ladder:
-        positions, found = total.entries()
-        kinds, bins = np.divmod(positions.astype(np.int64), BINS)
-        real = bins % SIGN <= INFINITY_BIN
-        rising, cell = np.unique(np.where(bins < SIGN, bins, SIGN - 1 - bins)[real], return_inverse=True)
-        counts = np.zeros((2, len(rising)), np.int64)
-        counts[kinds[real], cell] = found[real]
-        return Ladder(*bin_edges(np.where(rising < 0, SIGN - 1 - rising, rising)), counts)
+    def ladder(total: _BinCounts) -> Ladder:
+        counts = total.table.values
+        positive, negative = map(np.flatnonzero, counts[..., :-1].any(axis=0))
+        columns = np.concatenate([negative[::-1], positive])
+        is_negative = np.arange(len(columns)) < len(negative)
+        cells = counts.reshape(2, -1).take(columns + is_negative * counts.shape[2], axis=1)
+        return Ladder(*bin_edges(is_negative, total.sizes.start + columns), cells)
 
 
 class _Parts(NamedTuple):
@@ -88,35 +101,45 @@ def _join(*several: _Parts) -> _Parts:
         keys[order[firsts]],
         np.minimum.reduceat(low[order], firsts),
         np.maximum.reduceat(high[order], firsts),
-        np.add.reduceat(counts[:, order], firsts, axis=1),
+        np.add.reduceat(counts.take(order, axis=1), firsts, axis=1),
     )
 
 
 class _Found:
-    """Parts that are joined only when enough have come to be worth the sort."""
+    """Scores, and other totals' parts, which are joined only when enough have come to be worth the sort."""
 
-    def __init__(self) -> None:
-        self._pending = [_Parts(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty((2, 0), np.int64))]
+    def __init__(self, parts_of: Callable[[Array, int], _Parts]) -> None:
+        self._parts_of = parts_of
+        self._scores: tuple[list[Array], list[Array]] = [], []
+        self._parts = [_Parts(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty((2, 0), np.int64))]
         self._room = JOIN_AFTER
 
-    def add(self, parts: _Parts) -> None:
-        self._pending.append(parts)
-        self._room -= len(parts.keys) + 16  # even an empty entry takes memory
+    def add(self, scores: Array, kind: int) -> None:
+        self._scores[kind].append(scores)
+        self._use_room(len(scores))
+
+    def merge(self, other: Self) -> None:
+        self._parts.append(other.joined())
+        self._use_room(len(self._parts[-1].keys))
+
+    def joined(self) -> _Parts:
+        for kind, scores in enumerate(self._scores):
+            if scores:
+                self._parts.append(self._parts_of(np.concatenate(scores), kind))
+                scores.clear()
+        if len(self._parts) > 1:
+            self._parts = [_join(*self._parts)]
+            self._room = JOIN_AFTER + len(self._parts[0].keys)
+        return self._parts[0]
+
+    def _use_room(self, count: int) -> None:
+        self._room -= count + 16  # even an empty entry takes memory
         if self._room < 0:
             self.joined()
 
-    def joined(self) -> _Parts:
-        if len(self._pending) > 1:
-            self._pending = [_join(*self._pending)]
-            self._room = JOIN_AFTER + len(self._pending[0].keys)
-        return self._pending[0]
-
-    def merge(self, other: Self) -> None:
-        self.add(other.joined())
-
     def __getstate__(self) -> dict[str, Any]:
         self.joined()
-        return vars(self)
+        return {**vars(self), "_parts_of": None}
 
 
 class Zoom:
@@ -139,36 +162,43 @@ class Zoom:
         self.ranges = self.low[np.append(0, parted + 1)], self.high[np.append(parted, -1)]
 
     def start(self) -> _Found:
-        return _Found()
+        return _Found(self._parts_of)
 
     def add(self, total: _Found, batch: Batch) -> None:
         with np.errstate(over="ignore"):
             lows, highs = (ends.astype(batch.scores.dtype) for ends in self.ranges)
         flags = np.zeros(batch.flat.size, np.bool_)
         kernels.flag_ranges(batch.flat, lows, highs, flags)
-        picked = batch.flat[np.flatnonzero(flags)]
-        if not len(picked):
-            return
+        if len(picked := batch.flat.compress(flags)):
+            total.add(picked, batch.kind)
+
+    def _parts_of(self, picked: Array, kind: int) -> _Parts:
         picked.sort()
         firsts = _firsts(picked)
         values = picked[firsts].astype(np.float64) + 0.0
         counts = np.zeros((2, len(values)), np.int64)
-        counts[batch.kind] = np.diff(firsts, append=len(picked))
+        counts[kind] = np.diff(firsts, append=len(picked))
         cell = np.searchsorted(self.low, values, "right") - 1
         inside = (cell >= 0) & (values <= self.high[cell])
         values, cell = values[inside], cell[inside]
         keys = np.maximum(_keys(values) >> self.shifts[cell] << self.shifts[cell], _keys(self.low)[cell])
-        total.add(_Parts(keys, values, values, counts[:, inside]))
+        return _Parts(keys, values, values, counts.compress(inside, axis=1))
 
     def refine(self, ladder: Ladder, total: _Found) -> Ladder:
         parts = total.joined()
-        kept = np.delete(np.arange(len(ladder.low)), self.cells)
-        low = np.concatenate([ladder.low[kept], parts.low])
-        order = np.argsort(low, kind="stable")
+        starts = np.searchsorted(parts.low, self.low[1:])
+
+        def spliced(whole: Array, finer: Array) -> Array:
+            pieces = zip(
+                np.split(finer, starts, axis=-1), np.split(whole, self.cells, axis=-1)[1:], strict=True
+            )
+            rest = (each for parted, following in pieces for each in (parted, following[..., 1:]))
+            return np.concatenate([whole[..., : self.cells[0]], *rest], axis=-1)
+
         refined = Ladder(
-            low[order],
-            np.concatenate([ladder.high[kept], parts.high])[order],
-            np.concatenate([ladder.counts[:, kept], parts.counts], axis=1)[:, order],
+            spliced(ladder.low, parts.low),
+            spliced(ladder.high, parts.high),
+            spliced(ladder.counts, parts.counts),
         )
         ends = np.searchsorted(refined.low, self.high, "right")
         if not np.array_equal(refined.below[:, ends], ladder.below[:, self.cells + 1]):
@@ -186,4 +216,6 @@ class Accepted:
         return Table(2, len(self.thresholds))
 
     def add(self, total: Table, batch: Batch) -> None:
-        total.values[batch.kind] += [np.count_nonzero(batch.flat >= bar) for bar in self.thresholds]
+        kernels.count_accepted(
+            batch.flat, at_least(self.thresholds, batch.scores.dtype), total.values[batch.kind]
+        )

@@ -18,7 +18,7 @@ def det_curve(ladder: Ladder, operating_thresholds: list[float]) -> Curve:
     if cells > CURVE_POINTS:
         levels = level_boundaries(ladder, normal_levels(-6.5, 4, 0.04), normal_levels(-5, 4, 0.04))
         operating = np.searchsorted(ladder.low, operating_thresholds)
-        crowded = ladder.crowded()
+        crowded = ladder.crowded
         boundaries = np.unique(np.concatenate([[0, cells], levels, operating, crowded, crowded + 1]))
     return Curve(
         thresholds=np.append(ladder.low, np.inf)[boundaries],

@@ -46,7 +46,7 @@ def target_point(
 
 def _rejected(counts: Array) -> Array:
     """From counts by slot to the counts below each boundary."""
-    return np.concatenate([np.zeros_like(counts[..., :1]), counts.cumsum(axis=-1)], axis=-1)
+    return np.cumulative_sum(counts, axis=-1, include_initial=True)
 
 
 def _tradeoff(positive: Rates | None, negative: Rates | None, ladder: Ladder, cuts: Array) -> Tradeoff | None:

@@ -13,18 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from periopipe.errors import UserError
-from periopipe.metrics.batches import BATCH_SCORES, Batch, as_scores, plain_batches
+from periopipe.metrics.batches import BATCH_SCORES, Batch, as_scores, plain_batches, present
 from periopipe.metrics.counting import Accepted, Histogram, Zoom
 from periopipe.metrics.figures import equal_error_rate, share, target_point
 from periopipe.metrics.kernels import Array
 from periopipe.metrics.ladder import Ladder
-from periopipe.metrics.measurement import Measurement
 from periopipe.metrics.measurer import Measurer
 from periopipe.metrics.options import MeasureOptions
 from periopipe.metrics.probes import MATED, BestScores, Rivals, Searches
-from periopipe.metrics.scan import Scan, Tally
+from periopipe.metrics.scan import Collector, Scan, Tally
+from periopipe.metrics.separation import Extremes, Moments
 
 Scores = Any  # a list, or a NumPy, Dask or xarray array
+_MOST_TO_SORT = 10_000  # so few scores are sorted sooner than a histogram is made
 
 
 class ErrorRates(NamedTuple):
@@ -80,8 +81,8 @@ def error_rates(*, genuine: Scores, impostor: Scores, threshold: float) -> Error
     >>> error_rates(genuine=[4, 5, 7, 8], impostor=[1, 2, 3, 6], threshold=6)
     ErrorRates(fmr=0.25, fnmr=0.5, hter=0.375)
     """
-    scan = Scan({"accepted": Accepted([-math.inf, _checked(threshold)])})
-    impostors, genuines = _tally(scan, genuine, impostor).totals["accepted"].values.tolist()
+    accepted = Accepted([-math.inf, _checked(threshold)])
+    impostors, genuines = _collect(accepted, genuine, impostor).values.tolist()
     fmr, fnmr = share(impostors[1], impostors[0]), share(genuines[0] - genuines[1], genuines[0])
     return ErrorRates(fmr, fnmr, None if fmr is None or fnmr is None else (fmr + fnmr) / 2)
 
@@ -94,7 +95,10 @@ def auc(*, genuine: Scores, impostor: Scores) -> float | None:
     >>> auc(genuine=[2, 3, 3, 4], impostor=[1, 2, 2, 3])
     0.8125
     """
-    return _measure(genuine, impostor).auc.value
+    measurer = Measurer(None, MeasureOptions(fmr_targets=()))
+    while (scan := measurer.next_pass()) is not None:
+        measurer.finish_pass(_tally(scan, genuine, impostor))
+    return measurer.result().auc.value
 
 
 def d_prime(*, genuine: Scores, impostor: Scores) -> float | None:
@@ -103,7 +107,11 @@ def d_prime(*, genuine: Scores, impostor: Scores) -> float | None:
     >>> round(d_prime(genuine=[2, 3, 3, 4], impostor=[1, 2, 2, 3]), 4)
     1.4142
     """
-    return _measure(genuine, impostor).d_prime.value
+    extremes = _collect(Extremes(), genuine, impostor).values
+    if not np.isfinite(extremes).all():
+        return None
+    moments = Moments(extremes)
+    return moments.d_prime(_collect(moments, genuine, impostor))
 
 
 def cmc(*, genuine: Scores, impostor: Scores) -> Array:
@@ -150,7 +158,7 @@ def _array(scores: Scores) -> Any:
 def _tally_chunk(chunk: Array, scan: Scan, is_genuine: bool) -> Array:
     tally = scan.start()
     tally.add_batches(plain_batches(chunk, genuine=is_genuine))
-    return np.full((1,) * chunk.ndim, copy.deepcopy(tally))  # a copy is sparse
+    return np.full((1,) * chunk.ndim, copy.deepcopy(tally))  # a copy is packed
 
 
 def _tally(scan: Scan, genuine: Scores, impostor: Scores) -> Tally:
@@ -168,22 +176,22 @@ def _tally(scan: Scan, genuine: Scores, impostor: Scores) -> Tally:
     return total
 
 
+def _collect(collector: Collector, genuine: Scores, impostor: Scores) -> Any:
+    return _tally(Scan({"only": collector}), genuine, impostor).totals["only"]
+
+
 def _ladder(genuine: Scores, impostor: Scores, fmr: float | None) -> Ladder:
     """A ladder that is exact at a target FMR, or else at the EER."""
     if fmr is not None and not 0 <= fmr <= 1:
         raise UserError(f"fmr is {fmr}, but a rate is a fraction from 0 to 1")
-    ladder = Histogram.ladder(_tally(Scan({"all": Histogram()}), genuine, impostor).totals["all"])
+    genuine, impostor = _array(genuine), _array(impostor)
+    if genuine.size + impostor.size <= _MOST_TO_SORT:  # False for a Dask array of unknown size
+        return Ladder.of(genuine=present(genuine), impostor=present(impostor))
+    ladder = Histogram.ladder(_collect(Histogram(), genuine, impostor))
     while len(cells := ladder.unsettled(eer=fmr is None, fmr_targets=[] if fmr is None else [fmr])):
         zoom = Zoom(ladder, cells)
-        ladder = zoom.refine(ladder, _tally(Scan({"zoom": zoom}), genuine, impostor).totals["zoom"])
+        ladder = zoom.refine(ladder, _collect(zoom, genuine, impostor))
     return ladder
-
-
-def _measure(genuine: Scores, impostor: Scores) -> Measurement:
-    measurer = Measurer(None, MeasureOptions(fmr_targets=()))
-    while (scan := measurer.next_pass()) is not None:
-        measurer.finish_pass(_tally(scan, genuine, impostor))
-    return measurer.result()
 
 
 def _row_batches(scores: Any, *, genuine: bool) -> Iterator[Batch]:

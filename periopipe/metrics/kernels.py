@@ -9,13 +9,13 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from periopipe.metrics.blocks import IMPOSTOR
+from periopipe.metrics.blocks import GENUINE, IMPOSTOR
 
 Array = NDArray[Any]
 
-# A score's bin is the leading bits of its float32 form: the sign, the exponent and 11 of the fraction.
+# A score's bin is its sign and its size: the exponent of its float32 form, and 11 bits of the fraction.
 LOW_BITS = 12
-BINS = 1 << (32 - LOW_BITS)
+INFINITE_SIZE = 0x7F800000 >> LOW_BITS
 SPLIT_BIN = 0xFFFF  # in a table of slots: a cut runs through this bin
 FIXED_POINT_BITS = 51
 _THREE = int(np.float64(3).view(np.int64))
@@ -26,19 +26,73 @@ kernel = njit(cache=True, nogil=True)
 
 
 @kernel
-def _bin(score: Any) -> Any:
-    score = score + np.float32(0)  # -0.0 joins 0.0, and no NaN is left in the bin of infinity
-    single = np.float32(score)
+def _size(score: Any) -> Any:
+    single = np.float32(abs(score))
     # Rounding a float64 towards zero keeps it between the edges of its bin.
-    bits = np.uint32(np.float32(single).view(np.uint32) - np.uint32(abs(single) > abs(score)))
+    bits = np.uint32(np.float32(single).view(np.uint32) - np.uint32(single > abs(score)))
     return np.uint32(bits >> np.uint32(LOW_BITS))
 
 
 @kernel
-def _fill_bins(scores: Array, bins: Array) -> None:
-    """A loop of its own, so that it is vectorised while the look-ups that follow cannot be."""
+def size_range(scores: Array) -> tuple[int, int]:
+    """The least and the greatest size. The first is the greater if there is no score."""
+    least, greatest = np.uint32(INFINITE_SIZE), np.uint32(0)
     for index in range(len(scores)):
-        bins[index] = _bin(scores[index])
+        score = scores[index]
+        size = _size(score)
+        least = min(least, size)
+        greatest = max(greatest, size if score == score else np.uint32(0))
+    return least, greatest
+
+
+@kernel
+def _fill_bins(scores: Array, first: int, width: int, bins: Array) -> None:
+    """Each score's place in a table (positive and negative, `width`) whose sizes start at `first`.
+
+    The last column takes NaN, and sizes beyond the table go to the nearest one in it. This is a loop of its
+    own, so that it is vectorised while the look-ups that follow cannot be.
+    """
+    least, greatest, negative = np.uint32(first), np.uint32(first + width - 2), np.uint32(width)
+    for index in range(len(scores)):
+        score = scores[index]
+        column = np.uint32(min(max(_size(score), least), greatest) - least)
+        column = column if score == score else np.uint32(width - 1)
+        bins[index] = np.uint32(column + negative) if score < 0 else column
+
+
+@kernel
+def list_flags(words: Array, positions: Array) -> Any:
+    """List the bytes of `words` that are 1 and not 0, and return their number. Needs one spare position."""
+    flags, count = words.view(np.uint8), np.uint64(0)
+    for word in range(len(words)):
+        if words[word]:
+            for byte in range(8):
+                positions[count] = 8 * word + byte
+                count += flags[8 * word + byte]
+    return count
+
+
+@kernel
+def genuine_pairs(
+    scores: Array, kinds: Array, probes: Array, references: Array
+) -> tuple[Array, Array, Array]:
+    """The probe, reference and score of each genuine pair of a block."""
+    count, flat = 0, kinds.reshape(-1)
+    for index in range(len(flat)):
+        count += flat[index] == GENUINE
+    found = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, scores.dtype)
+    width, count = len(references), 0
+    words, columns = np.zeros(width // 8 + 1, np.uint64), np.empty(width + 1, np.uint32)
+    flags = words.view(np.uint8)
+    for row in range(len(probes)):
+        line = kinds[row]
+        for column in range(width):
+            flags[column] = line[column] == GENUINE
+        for column in columns[: list_flags(words, columns)]:
+            found[0][count], found[1][count] = probes[row], references[column]
+            found[2][count] = scores[row, column]
+            count += 1
+    return found
 
 
 @kernel
@@ -54,13 +108,24 @@ def copy_impostors(scores: Array, kinds: Array, out: Array) -> int:
 
 
 @kernel
-def count_bins(scores: Array, counts: Array) -> None:
-    bins = np.empty(_SHORT_RUN, np.uint32)
+def count_bins(scores: Array, first: int, table: Array) -> None:
+    bins, counts = np.empty(_SHORT_RUN, np.uint32), table.reshape(-1)
     for start in range(0, len(scores), _SHORT_RUN):
         run = scores[start : start + _SHORT_RUN]
-        _fill_bins(run, bins)
+        _fill_bins(run, first, table.shape[1], bins)
         for index in range(len(run)):
             counts[bins[index]] += 1
+
+
+@kernel
+def count_accepted(scores: Array, bars: Array, counts: Array) -> None:
+    for start in range(0, len(scores), _RUN):
+        run = scores[start : start + _RUN]
+        for number in range(len(bars)):
+            bar, count = bars[number], np.uint32(0)
+            for index in range(len(run)):
+                count = np.uint32(count + (run[index] >= bar))
+            counts[number] += count
 
 
 @kernel
@@ -75,11 +140,11 @@ def flag_ranges(scores: Array, lows: Array, highs: Array, flags: Array) -> None:
 
 
 @kernel
-def _count_up_to(ordered: Array, low: Any, high: Any, score: float) -> Any:
-    """How many of `ordered` are <= score, given that the answer is in [low, high]."""
+def _count_below(ordered: Array, low: Any, high: Any, score: float, ties: bool) -> Any:
+    """How many of `ordered` are < score, or with `ties` <= score, given that the answer is in [low, high]."""
     while low < high:
         middle = (low + high) >> 1
-        if ordered[middle] <= score:
+        if ordered[middle] <= score if ties else ordered[middle] < score:
             low = middle + 1
         else:
             high = middle
@@ -87,42 +152,64 @@ def _count_up_to(ordered: Array, low: Any, high: Any, score: float) -> Any:
 
 
 @kernel
-def _slot(score: float, bin_number: int, slot_of_bin: Array, cuts: Array) -> Any:
-    slot = slot_of_bin[bin_number]
-    if slot == SPLIT_BIN:
-        return np.uint32(_count_up_to(cuts, np.int64(0), len(cuts), np.float64(score)))
-    return np.uint32(slot)
+def _fill_slots(scores: Array, first: int, slot_of_bin: Array, cuts: Array, slots: Array) -> None:
+    _fill_bins(scores, first, slot_of_bin.shape[1], slots)
+    flat = slot_of_bin.reshape(-1)
+    for index in range(len(scores)):
+        slot = np.uint32(flat[slots[index]])
+        if slot == SPLIT_BIN:
+            slot = np.uint32(_count_below(cuts, np.int64(0), len(cuts), np.float64(scores[index]), True))
+        slots[index] = slot
 
 
 @kernel
-def find_slots(scores: Array, slot_of_bin: Array, cuts: Array) -> Array:
+def count_listed_units(
+    scores: Array,
+    probe_units: Array,
+    reference_units: Array,
+    genuine: bool,
+    first: int,
+    slot_of_bin: Array,
+    cuts: Array,
+    table: Array,
+) -> None:
+    """As `count_units`, but a genuine score counts once, in the last plane."""
     slots = np.empty(len(scores), np.uint32)
-    _fill_bins(scores, slots)
+    _fill_slots(scores, first, slot_of_bin, cuts, slots)
     for index in range(len(scores)):
-        slots[index] = _slot(scores[index], slots[index], slot_of_bin, cuts)
-    return slots
+        a, b, slot = probe_units[index], reference_units[index], slots[index]
+        if genuine:
+            table[2, min(a, b), slot] += 1
+        else:
+            table[b & 1, a, slot] += 1
+            table[a & 1, b, slot] += 1
 
 
 @kernel
 def count_units(
-    scores: Array, row_units: Array, column_units: Array, slot_of_bin: Array, cuts: Array, table: Array
+    scores: Array,
+    row_units: Array,
+    column_units: Array,
+    first: int,
+    slot_of_bin: Array,
+    cuts: Array,
+    table: Array,
 ) -> None:
     """Count each score for both of its units, in `table[parity of the other unit, unit, slot]`."""
-    _, units, slots = table.shape
+    _, units, width = table.shape
     flat = table.reshape(-1)
-    bins = np.empty(len(column_units), np.uint32)
+    slots = np.empty(len(column_units), np.uint32)
     column_starts = np.empty(len(column_units), np.uint32)
     parity_starts = np.empty(len(column_units), np.uint32)
     for column in range(len(column_units)):
-        column_starts[column] = column_units[column] * slots
-        parity_starts[column] = (column_units[column] & 1) * units * slots
+        column_starts[column] = column_units[column] * width
+        parity_starts[column] = (column_units[column] & 1) * units * width
     for row in range(len(row_units)):
-        run = scores[row]
-        _fill_bins(run, bins)
-        for_row = flat[row_units[row] * slots :]
-        for_columns = flat[(row_units[row] & 1) * units * slots :]
-        for column in range(len(run)):
-            slot = _slot(run[column], bins[column], slot_of_bin, cuts)
+        _fill_slots(scores[row], first, slot_of_bin, cuts, slots)
+        for_row = flat[row_units[row] * width :]
+        for_columns = flat[(row_units[row] & 1) * units * width :]
+        for column in range(len(slots)):
+            slot = slots[column]
             for_row[parity_starts[column] + slot] += 1
             for_columns[column_starts[column] + slot] += 1
 
@@ -130,31 +217,30 @@ def count_units(
 @kernel
 def count_rivals(scores: Array, row_bars: Array, column_bars: Array) -> tuple[Array, Array]:
     """For each row and each column, how many of its scores reach its bar."""
-    in_rows = np.empty(len(row_bars), np.int64)
-    in_columns = np.empty(len(column_bars), np.int64)
-    for column in range(len(column_bars)):
-        in_columns[column] = 0
+    in_rows, in_columns = np.empty(len(row_bars), np.int32), np.zeros(len(column_bars), np.int32)
     for row in range(len(row_bars)):
-        run, bar, count = scores[row], row_bars[row], 0
+        run, bar, count = scores[row], row_bars[row], np.int32(0)
         for column in range(len(run)):
-            count += run[column] >= bar
+            count = np.int32(count + (run[column] >= bar))
             in_columns[column] += run[column] >= column_bars[column]
         in_rows[row] = count
     return in_rows, in_columns
 
 
 @kernel
-def sum_powers(scores: Array, centre: float, scale: float) -> tuple[Any, Any, Any, Any]:
-    """Fixed-point sums of y = (score - centre) * scale and of y squared, each as (high, low) 32-bit limbs.
+def sum_powers(scores: Array, centre: float, scale: float) -> tuple[Any, Any, Any, Any, Any]:
+    """The number of scores, and fixed-point sums of y = (score - centre) * scale and of y squared.
 
-    |y| must not exceed 1. Adding 3 then leaves y's fixed-point form in the bits of the fraction.
+    Each sum comes as (high, low) 32-bit limbs. |y| must not exceed 1: adding 3 then leaves its
+    fixed-point form in the bits of the fraction.
     """
-    first_high = first_low = second_high = second_low = np.int64(0)
+    count = first_high = first_low = second_high = second_low = np.int64(0)
     for start in range(0, len(scores), _RUN):
         run = scores[start : start + _RUN]
         first = second = np.int64(0)
         for index in range(len(run)):
             y = (run[index] - centre) * scale
+            count += y == y
             y = y if y == y else 0.0
             first += np.float64(y + 3.0).view(np.int64) - _THREE
             second += np.float64(y * y + 3.0).view(np.int64) - _THREE
@@ -162,7 +248,7 @@ def sum_powers(scores: Array, centre: float, scale: float) -> tuple[Any, Any, An
         first_low += first & 0xFFFFFFFF
         second_high += second >> 32
         second_low += second & 0xFFFFFFFF
-    return first_high, first_low, second_high, second_low
+    return count, first_high, first_low, second_high, second_low
 
 
 @kernel
@@ -180,22 +266,25 @@ def count_losses(scores: Array, ordered: Array, origin: float, scale: float, sta
 
     `starts[b]` is where bucket b begins in `ordered`, which spares nearly all of a binary search.
     """
-    buckets = np.empty(_RUN, np.uint32)
-    total = 0
+    buckets, unsure = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
+    total, one = 0, np.uint32(1)
     for start in range(0, len(scores), _RUN):
-        run = scores[start : start + _RUN]
+        run, count = scores[start : start + _RUN], np.uint64(0)
         fill_buckets(run, origin, scale, float(len(starts) - 2), buckets)
+        # No branch here, as none could foresee which scores share their bucket with one of `ordered`.
         for index in range(len(run)):
-            low, high = np.int64(starts[buckets[index]]), np.int64(starts[buckets[index] + np.uint32(1)])
-            if low == high:
-                total += 2 * int(low)
-                continue
+            low, high = starts[buckets[index]], starts[buckets[index] + one]
+            total += 2 * low
+            unsure[count] = index
+            count += np.uint64(low != high)
+        for index in unsure[:count]:
+            low, high = np.int64(starts[buckets[index]]), np.int64(starts[buckets[index] + one])
             score = np.float64(run[index])
-            if ordered[low] == score == ordered[high - 1]:
-                total += int(low + high)
+            if ordered[low] == ordered[high - 1]:
+                total += (high - low) * (np.int64(ordered[low] < score) + np.int64(ordered[low] <= score))
                 continue
-            below = up_to = _count_up_to(ordered, low, high, score)
+            below = up_to = _count_below(ordered, low, high, score, True)
             if up_to > low and ordered[up_to - 1] == score:
-                below = _count_up_to(ordered, low, up_to, np.nextafter(score, -np.inf))
-            total += below + up_to
+                below = _count_below(ordered, low, up_to, score, False)
+            total += below + up_to - 2 * low
     return total

@@ -45,13 +45,13 @@ class Ladder:
     @cached_property
     def below(self) -> Array:
         """(2, cells + 1): the scores of each kind that each boundary rejects."""
-        return np.concatenate([np.zeros((2, 1), np.int64), self.counts.cumsum(axis=1)], axis=1)
+        return np.cumulative_sum(self.counts, axis=1, include_initial=True)
 
-    @property
+    @cached_property
     def impostor(self) -> int:
         return int(self.below[0, -1])
 
-    @property
+    @cached_property
     def genuine(self) -> int:
         return int(self.below[1, -1])
 
@@ -89,12 +89,13 @@ class Ladder:
         rejected = self.impostor - allowed_errors(target, self.impostor)
         return int(np.searchsorted(self.below[0], rejected)) - 1
 
+    @cached_property
     def crowded(self) -> Array:
         return np.flatnonzero((self.counts > CROWDED_SHARE * self.below[:, -1:]).any(axis=0))
 
     def unsettled(self, *, eer: bool, fmr_targets: Iterable[float], crowded: bool = False) -> Array:
         """The cells that must be split before these figures are exact."""
-        cells = list(self.crowded()) if crowded else []
+        cells = list(self.crowded) if crowded else []
         if eer and self.genuine and self.impostor:
             crossing = self.crossing()
             cells += [crossing - 1, crossing, crossing + 1]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from periopipe.metrics.batches import as_scores
+from periopipe.metrics.batches import present
 from periopipe.metrics.kernels import Array
 
 _NEWTON_STEPS = 60
@@ -17,7 +17,7 @@ def cllr(*, genuine: ArrayLike, impostor: ArrayLike) -> float | None:
     >>> round(cllr(genuine=[0, 2], impostor=[-2, -1, 1]), 6)
     0.717396
     """
-    mates, strangers = _present(genuine), _present(impostor)
+    mates, strangers = present(genuine), present(impostor)
     if not len(mates) or not len(strangers):
         return None
     return float(_softplus(-mates).mean() + _softplus(strangers).mean()) / math.log(4)
@@ -29,7 +29,7 @@ def min_cllr(*, genuine: ArrayLike, impostor: ArrayLike) -> float | None:
     >>> round(min_cllr(genuine=[0, 2], impostor=[-2, -1, 1]), 6)
     0.404563
     """
-    mates, strangers = np.sort(_present(genuine)), np.sort(_present(impostor))
+    mates, strangers = np.sort(present(genuine)), np.sort(present(impostor))
     if not len(mates) or not len(strangers):
         return None
     # The isotonic fit is the convex hull of the ROC, whose corners all lie just below a genuine score.
@@ -75,11 +75,6 @@ def fit_lines(scores: Array, counts: Array) -> Array:
             break
     slope = line[:, 0, 0] / spread[:, 0, 0]
     return np.column_stack([slope, line[:, 1, 0] - slope * centre[:, 0, 0]])
-
-
-def _present(scores: ArrayLike) -> Array:
-    flat = as_scores(scores).reshape(-1)
-    return flat[~np.isnan(flat)].astype(np.float64)
 
 
 def _softplus(values: Array) -> Array:

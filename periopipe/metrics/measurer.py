@@ -97,7 +97,7 @@ class Measurer:
             self._resampled(),
             accepted=totals["accepted"].values if "accepted" in totals else np.empty((2, 0)),
             auc=auc,
-            d_prime=moments.d_prime(totals["moments"], ladder) if moments else None,
+            d_prime=moments.d_prime(totals["moments"]) if moments else None,
         )
         if units and "rivals" in totals:
             searches = Searches.of(totals["best"], totals["rivals"], symmetric=self._symmetric)

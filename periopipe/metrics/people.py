@@ -1,15 +1,15 @@
 """Counts of scores by person and by slot between a few cuts: all that the intervals need to know."""
 
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
 from periopipe.metrics import kernels
 from periopipe.metrics.batches import Batch
-from periopipe.metrics.counting import INFINITY_BIN, SIGN, bin_edges, bins_of
-from periopipe.metrics.kernels import BINS, SPLIT_BIN, Array
+from periopipe.metrics.counting import bin_edges
+from periopipe.metrics.kernels import INFINITE_SIZE, SPLIT_BIN, Array
 from periopipe.metrics.ladder import Ladder
 from periopipe.metrics.scan import BuildsTables, Table
 
@@ -33,7 +33,7 @@ def level_boundaries(ladder: Ladder, fmr_levels: Array, fnmr_levels: Array) -> A
 
 def choose_cuts(ladder: Ladder, fmr_targets: Iterable[float], thresholds: Iterable[float] = ()) -> Array:
     """Thresholds along both rates, around each operating point and each crowded cell, and the fixed ones."""
-    cells = [*ladder.crowded()]
+    cells = [*ladder.crowded]
     if ladder.impostor:
         cells += [ladder.last_rejected(target) for target in fmr_targets]
         cells += [ladder.crossing()] if ladder.genuine else []
@@ -44,16 +44,23 @@ def choose_cuts(ladder: Ladder, fmr_targets: Iterable[float], thresholds: Iterab
 
 
 def slot_of_cells(ladder: Ladder, cuts: Array) -> Array:
-    return np.searchsorted(cuts, ladder.low, "right")
+    firsts = np.searchsorted(ladder.low, cuts)
+    return np.arange(len(cuts) + 1).repeat(np.diff(firsts, prepend=0, append=len(ladder.low)))
 
 
 def is_blurred(ladder: Ladder, cuts: Array) -> bool:
     """Whether much of one kind lies in one slot without being tied, as when scores crowd in one bin."""
-    firsts = np.unique(slot_of_cells(ladder, cuts), return_index=True)[1]
-    untied = np.add.reduceat(ladder.counts, firsts, axis=1) - np.maximum.reduceat(
-        ladder.counts, firsts, axis=1
-    )
+    firsts = np.unique(np.append(0, np.searchsorted(ladder.low, cuts)))
+    counts, firsts = ladder.counts, firsts[firsts < len(ladder.low)]
+    untied = np.add.reduceat(counts, firsts, axis=1) - np.maximum.reduceat(counts, firsts, axis=1)
     return bool((untied > np.maximum(BLURRED_SHARE * ladder.below[:, -1:], BLURRED_SCORES)).any())
+
+
+@lru_cache(maxsize=2)
+def _signs(seed: int, units: int) -> Array:
+    signs = np.random.default_rng([seed, 1]).integers(2, size=(REPLICATES, units)) * 2.0 - 1
+    signs.flags.writeable = False
+    return signs
 
 
 class Units:
@@ -66,10 +73,10 @@ class Units:
         dealt = np.random.default_rng([seed, 0]).permutation(self.people) % most
         self.of_sample = dealt.astype(np.uint16)[self.person]
 
-    @cached_property
+    @property
     def signs(self) -> Array:
         """(replicates, units): +1 counts a unit twice in a replicate, and -1 leaves it out."""
-        return np.random.default_rng([self.seed, 1]).integers(2, size=(REPLICATES, self.count)) * 2.0 - 1
+        return _signs(self.seed, self.count)
 
     def people_among(self, samples: Array) -> int:
         return len(np.unique(self.person[samples]))
@@ -86,31 +93,32 @@ class UnitCounts(BuildsTables):
         self.unit_of_sample, self.units, self.cuts = units.of_sample, units.count, cuts
 
     @cached_property
-    def _slot_of_bin(self) -> Array:
-        bins = bins_of(self.cuts)
-        slots = np.full(BINS, len(self.cuts) + 1, np.uint16)
-        ends = INFINITY_BIN + 1
-        negative = int(np.count_nonzero(bins >= SIGN))
-        upwards = np.diff(bins[negative:], prepend=0, append=ends)
-        slots[:ends] = np.repeat(np.arange(negative, len(bins) + 1, dtype=np.uint16), upwards)
-        downwards = np.diff(bins[:negative][::-1] - SIGN + 1, prepend=0, append=ends)
-        slots[SIGN : SIGN + ends] = np.repeat(np.arange(negative + 1, dtype=np.uint16)[::-1], downwards)
-        slots[bins[self.cuts > bin_edges(bins)[0]]] = SPLIT_BIN
-        return slots
+    def _look_up(self) -> tuple[int, Array, Array]:
+        """The first size of a table of slots by bin, the table, and the cuts."""
+        cuts, negative = self.cuts, self.cuts < 0
+        sizes = np.array([kernels.size_range(cut)[0] for cut in cuts[:, None]], np.intp)
+        # The table's outer bins hold no cut, so they can stand for all those beyond them.
+        last = min(int(sizes.max(initial=0)) + 1, INFINITE_SIZE)
+        first = max(int(sizes.min(initial=last)) - 1, 0)
+        places = negative.astype(np.intp), sizes - first
+        in_bin = np.zeros((2, last - first + 2), np.uint16)
+        np.add.at(in_bin, places, 1)
+        slots = in_bin.cumsum(axis=1, dtype=np.uint16)
+        below_zero = int(np.count_nonzero(negative))
+        slots[0] += below_zero
+        slots[1] = below_zero - (slots[1] - in_bin[1])
+        slots[:, -1] = len(cuts) + 1
+        split = cuts > bin_edges(negative, sizes)[0]
+        slots[places[0][split], places[1][split]] = SPLIT_BIN
+        return first, slots, cuts
 
     def start(self) -> Table:
         return Table(3, self.units, len(self.cuts) + 2)
 
     def add(self, total: Table, batch: Batch) -> None:
-        rows, columns = self.unit_of_sample[batch.probes], self.unit_of_sample[batch.references]
+        assert batch.probes is not None and batch.references is not None
+        units = self.unit_of_sample.take(batch.probes), self.unit_of_sample.take(batch.references)
         if batch.scores.ndim == 2:
-            kernels.count_units(batch.scores, rows, columns, self._slot_of_bin, self.cuts, total.values)
-            return
-        slots = kernels.find_slots(batch.scores, self._slot_of_bin, self.cuts)
-        sides = (
-            [(2, np.minimum(rows, columns))] if batch.genuine else [(columns & 1, rows), (rows & 1, columns)]
-        )
-        for plane, unit in sides:
-            np.add.at(
-                total.values.reshape(-1), np.ravel_multi_index((plane, unit, slots), total.values.shape), 1
-            )
+            kernels.count_units(batch.scores, *units, *self._look_up, total.values)
+        else:
+            kernels.count_listed_units(batch.scores, *units, batch.genuine, *self._look_up, total.values)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from periopipe.metrics import kernels
-from periopipe.metrics.batches import Batch
+from periopipe.metrics.batches import Batch, at_least
 from periopipe.metrics.kernels import Array
 from periopipe.metrics.scan import Fold, Table
 
@@ -36,7 +36,7 @@ class BestScores:
             if samples is None:
                 continue
             is_probe = side == 0 or self.symmetric
-            best = batch.scores if batch.scores.ndim == 1 else np.fmax.reduce(batch.scores, axis=1 - side)
+            best = np.fmax.reduce(batch.scores) if side and batch.scores.ndim == 2 else batch.row_tops
             np.fmax.at(
                 total.values[batch.kind if is_probe else AS_REFERENCE], samples, best.astype(np.float64)
             )
@@ -60,12 +60,13 @@ class Rivals:
         sides = _probe_sides(batch, self.symmetric)
         bars = [self.best_mated[probes] for probes in sides]
         if batch.scores.ndim == 1:
-            counts = tuple((batch.scores >= bar).astype(np.int64) for bar in bars)
+            counts = tuple(batch.scores >= bar for bar in bars)
         else:
             column_bars = bars[1] if self.symmetric else np.full(batch.scores.shape[1], np.nan)
-            counts = kernels.count_rivals(batch.scores, bars[0], column_bars)
+            both = (at_least(side, batch.scores.dtype) for side in (bars[0], column_bars))
+            counts = kernels.count_rivals(batch.scores, *both)
         for probes, count in zip(sides, counts, strict=False):
-            np.add.at(total.values, probes, count)
+            np.add.at(total.values, probes, count.astype(np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +131,8 @@ class Worst:
         if batch.scores.ndim == 1:
             badness, probes, references = sign * batch.scores, batch.probes, batch.references
         else:
-            tops = np.fmax.reduce(batch.scores, axis=1)
-            bar = np.float64(_last_of_highest(tops, bar))
-            searched = np.flatnonzero(tops >= bar)
+            bar = np.float64(_last_of_highest(batch.row_tops, bar))
+            searched = np.flatnonzero(batch.row_tops >= bar)
             rows, columns = np.nonzero(batch.scores[searched] >= bar)
             rows = searched[rows]
             badness, probes, references = (

@@ -10,40 +10,42 @@ from periopipe.metrics.batches import Batch, batches
 from periopipe.metrics.blocks import ScoreBlock, ScoreList
 from periopipe.metrics.kernels import Array
 
+_SPARSE_SHARE = 0.2  # a fuller table is smaller without its positions
+
 
 class Table:
-    """An array of counts, or of maxima with NaN for none. It is dense while it grows and sparse to travel."""
+    """An array of counts, or of maxima with NaN for none. It is whole while it grows and packed to travel."""
 
     def __init__(self, *shape: int, maxima: bool = False) -> None:
         self._shape, self._maxima = shape, maxima
-        self._dense: Array | None = None
-        self._sparse: tuple[Array, Array] = np.empty(0, np.uint8), np.empty(0, np.uint8)
+        self._whole: Array | None = None
+        self._packed: tuple[Array | slice, Array] = slice(0), np.empty(0, np.uint8)
 
     @property
     def values(self) -> Array:
-        if self._dense is None:
-            self._dense = np.full(self._shape, np.nan) if self._maxima else np.zeros(self._shape, np.int64)
-            self._dense.reshape(-1)[self._sparse[0]] = self._sparse[1]
-        return self._dense
-
-    def entries(self) -> tuple[Array, Array]:
-        """The flat positions that hold something, and what they hold."""
-        if self._dense is None:
-            return self._sparse
-        flat = self._dense.reshape(-1)
-        positions = np.flatnonzero(~np.isnan(flat) if self._maxima else flat != 0)
-        values = flat[positions]
-        if not self._maxima and values.max(initial=0) < 2**32:
-            values = values.astype(np.min_scalar_type(values.max(initial=0)))
-        return positions.astype(np.min_scalar_type(flat.size)), values
+        if self._whole is None:
+            self._whole = np.full(self._shape, np.nan) if self._maxima else np.zeros(self._shape, np.int64)
+            self._whole.reshape(-1)[self._packed[0]] = self._packed[1]
+            self._packed = slice(0), np.empty(0, np.uint8)
+        return self._whole
 
     def merge(self, other: Self) -> None:
-        positions, values = other.entries()
-        flat = self.values.reshape(-1)
-        flat[positions] = (np.fmax if self._maxima else np.add)(flat[positions], values)
+        positions, values = other._packed if other._whole is None else (slice(None), other._whole.reshape(-1))
+        flat, combine = self.values.reshape(-1), np.fmax if self._maxima else np.add
+        part = flat[positions]
+        flat[positions] = combine(part, values, out=part)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_dense": None, "_sparse": self.entries()}
+        if self._whole is None:
+            return vars(self)
+        values = self._whole.reshape(-1)
+        if not self._maxima and (most := values.max(initial=0)) < 2**32:
+            values = values.astype(np.min_scalar_type(most))
+        filled = ~np.isnan(values) if self._maxima else values != 0
+        positions: Array | slice = slice(None)
+        if np.count_nonzero(filled) < len(values) * _SPARSE_SHARE:
+            positions = np.flatnonzero(filled).astype(np.min_scalar_type(len(values)))
+        return {**vars(self), "_whole": None, "_packed": (positions, values[positions])}
 
 
 @dataclass

@@ -26,11 +26,11 @@ class Extremes:
 
     def add(self, total: Table, batch: Batch) -> None:
         known = total.values[batch.kind]
-        np.fmax(known, [-np.fmin.reduce(batch.flat), np.fmax.reduce(batch.flat)], out=known)
+        np.fmax(known, [-np.fmin.reduce(batch.flat), np.fmax.reduce(batch.row_tops)], out=known)
 
 
 class Moments:
-    """Sums of the scores and their squares, in fixed point across the range of each kind."""
+    """Each kind's count, and the sums of its scores and their squares in fixed point across its range."""
 
     def __init__(self, extremes: Array) -> None:
         self.centres, self.scales = [], []
@@ -41,17 +41,17 @@ class Moments:
             self.scales.append(math.ldexp(1, -max(exponent, -1000)))
 
     def start(self) -> Fold[Array]:
-        return Fold(np.zeros((2, 2), object), operator.add)
+        return Fold(np.zeros((2, 3), object), operator.add)
 
     def add(self, total: Fold[Array], batch: Batch) -> None:
-        limbs = kernels.sum_powers(batch.flat, self.centres[batch.kind], self.scales[batch.kind])
-        total.value[batch.kind, 0] += (limbs[0] << 32) + limbs[1]
-        total.value[batch.kind, 1] += (limbs[2] << 32) + limbs[3]
+        count, *limbs = kernels.sum_powers(batch.flat, self.centres[batch.kind], self.scales[batch.kind])
+        sums = [count, (limbs[0] << 32) + limbs[1], (limbs[2] << 32) + limbs[3]]
+        total.value[batch.kind] += np.array(sums, object)
 
-    def d_prime(self, total: Fold[Array], ladder: Ladder) -> float | None:
+    def d_prime(self, total: Fold[Array]) -> float | None:
         means, variances = [], []
-        for kind, count in enumerate([ladder.impostor, ladder.genuine]):
-            first, second = (Fraction(power, count << FIXED_POINT_BITS) for power in total.value[kind])
+        for kind, (count, *powers) in enumerate(total.value):
+            first, second = (Fraction(power, count << FIXED_POINT_BITS) for power in powers)
             scale = Fraction(self.scales[kind])
             means.append(Fraction(self.centres[kind]) + first / scale)
             variances.append((second - first**2) / scale**2)
@@ -95,9 +95,8 @@ class Losses(BuildsTables):
         origin -= 1.5 / scale  # the many impostor scores below all genuine ones then meet an empty bucket
         buckets = np.empty(len(ordered), np.uint32)
         kernels.fill_buckets(ordered, origin, scale, float(count - 1), buckets)
-        starts = np.zeros(count + 1, np.int32)
-        np.cumsum(np.bincount(buckets, minlength=count), out=starts[1:])
-        return ordered, origin, scale, starts
+        lengths = np.diff(buckets, prepend=-1, append=count)
+        return ordered, origin, scale, np.arange(len(ordered) + 1, dtype=np.int32).repeat(lengths)
 
     def start(self) -> Fold[int]:
         return Fold(0, operator.add)

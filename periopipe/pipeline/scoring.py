@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from periopipe.pipeline.state import RunState
 
 # Raise this whenever the same scores would give another measurement.
-MEASURE_VERSION = 1
+MEASURE_VERSION = 2
 
 
 class Scoring:
@@ -121,8 +121,9 @@ class Scoring:
                 total.merge(summary)
                 advance(self.layout.pairs([block.place for block in batch.blocks]))
         self.computed |= total.computed
-        for measured in list(self._scans):
-            self._measurers[measured].finish_pass(total.tallies.pop(measured))
+        for measured, scan in list(self._scans.items()):
+            # A pairing without pairs is in no task.
+            self._measurers[measured].finish_pass(total.tallies.pop(measured, None) or scan.start())
             self._advance(measured)
         self.breakdowns.finish_pass(total.studies)
 
@@ -143,7 +144,9 @@ class Scoring:
             blocks=blocks,
             panels=panels,
             comparisons=self._state.comparisons,
-            scans=self._scans,
+            scans={
+                key: scan for key, scan in self._scans.items() if any(key in each.recipes for each in blocks)
+            },
             studies=self.breakdowns.scans,
             studied=self.breakdowns.pairings,
         )

@@ -135,6 +135,14 @@ def test_nothing_depends_on_the_blocks_or_on_the_order_of_the_rows(sampled):
     assert type(first).from_bytes(first.to_bytes()).covariates == first.covariates
 
 
+@pytest.mark.parametrize("end", [1000, 2**60])
+def test_keys_of_any_width_are_sorted(end):
+    keys = np.random.default_rng(0).permutation(500) * (end // 500)
+    expected, found = np.argsort(keys), keys.copy()
+    assert np.array_equal(sampling._sort(found, end), expected)
+    assert np.array_equal(found, keys[expected])
+
+
 def test_each_persons_scores_and_errors():
     scores, person, columns, _ = case(4)
     breakdown, kinds = study(scores, person, columns, side=100)[0], kinds_of(person)

@@ -164,6 +164,11 @@ def test_auc_of_very_many_genuine_scores_is_within_its_bound():
     assert abs(found.auc.value - exact) <= found.auc_error_bound < 1e-3
 
 
+def test_auc_counts_a_tie_at_minus_infinity_beside_other_outliers():
+    genuine, impostor = [-math.inf, -1e9, *range(2000)], [-math.inf, -1e9, 5.0]
+    assert measure(lambda: oracle.anonymous(genuine, impostor)).auc.value == oracle.auc(genuine, impostor)
+
+
 def test_huge_counts_are_compared_exactly():
     # The gaps at the two candidates differ by one part in 10^18, and their integers need 120 bits.
     values, big = np.arange(4.0), 10**18

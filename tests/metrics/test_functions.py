@@ -32,6 +32,13 @@ VECTORS = {
 }
 
 
+@pytest.fixture(params=["sorted", "in a histogram"])
+def either_ladder(request, monkeypatch):
+    if request.param != "sorted":
+        monkeypatch.setattr(functions, "_MOST_TO_SORT", -1)
+
+
+@pytest.mark.usefixtures("either_ladder")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16])
 @pytest.mark.parametrize("name", VECTORS)
 def test_vectors(name, dtype):
@@ -91,6 +98,7 @@ def test_many_scores_agree_with_scikit_learn(transform):
     assert metrics.d_prime(**scores) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.usefixtures("either_ladder")
 def test_lazy_arrays_give_the_same_figures():
     import dask.array as da
     import xarray as xr
@@ -106,11 +114,13 @@ def test_lazy_arrays_give_the_same_figures():
     assert metrics.eer(genuine=genuine, impostor=of_unknown_length) == expected
 
 
+@pytest.mark.usefixtures("either_ladder")
 def test_nan_and_masked_scores_are_left_out():
     masked = np.ma.array([1, 2, 2, 3, 9], mask=[0, 0, 0, 0, 1])
     assert metrics.eer(genuine=[2, 3, np.nan, 3, 4], impostor=masked) == 0.25
 
 
+@pytest.mark.usefixtures("either_ladder")
 def test_undefined_figures_are_none():
     for scores in ({"genuine": [], "impostor": [1.0]}, {"genuine": [1.0], "impostor": [np.nan]}):
         assert metrics.eer(**scores) is None

@@ -6,7 +6,6 @@ import pytest
 from scipy.stats import binomtest, norm
 
 from periopipe.metrics.blocks import GENUINE, IMPOSTOR, Population, ScoreList
-from periopipe.metrics.counting import bin_edges, bins_of
 from periopipe.metrics.measurement import Measurement, average, difference
 from periopipe.metrics.measurer import MeasureOptions, Measurer, measure
 from periopipe.metrics.people import UnitCounts, Units
@@ -38,16 +37,27 @@ def width(estimate):
     return estimate.interval[1] - estimate.interval[0]
 
 
+CUTS = {
+    "of every size": lambda scores: [-1e300, -2, 0, np.nextafter(-1.25, 0), 0.75, *scores[3, 4:40], 1e300],
+    "of one size": lambda scores: [-1, 1],
+    "positive": lambda scores: [0.5, scores[3, 4:40].max()],
+    "negative": lambda scores: [np.nextafter(-1, 0), np.nextafter(-0.5, 0)],
+    "none": lambda scores: [],
+}
+
+
+@pytest.mark.parametrize("lists", [False, True])
+@pytest.mark.parametrize("name", CUTS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_counts_by_person_equal_brute_force(dtype):
-    scores, kinds, population = oracle.all_against_all(0, dtype=dtype)
+def test_counts_by_person_equal_brute_force(dtype, name, lists):
+    scores, kinds, population = oracle.all_against_all(0, samples=90, dtype=dtype)
     scores[::7, ::5], scores[1::9, ::4], scores[2::9, ::6] = np.nan, -0.0, -np.inf
-    on_bin_edges = bin_edges(bins_of(np.array([-1.3, 0.7])))[0]
-    cuts = np.unique([-1e300, -2, 0, *on_bin_edges, *scores[3, 4:40], 1e300])
+    scores[4::9, ::3] = (4 * scores[4::9, ::3]).round() / 4
+    cuts = np.unique(np.array(CUTS[name](scores), float))
     units = Units(population.person, seed=0)
-    tally = Scan({"units": UnitCounts(units, cuts)}, 150).start()
+    tally = Scan({"units": UnitCounts(units, cuts)}, 90).start()
     for block in oracle.blocks(scores, kinds, 64, 41):
-        tally.add(block)
+        tally.add(oracle.as_list(block) if lists else block)
     expected = np.zeros((3, 30, len(cuts) + 1), int)
     for row, column in np.argwhere((kinds > 0) & ~np.isnan(scores)):
         a, b, slot = units.of_sample[row], units.of_sample[column], (cuts <= scores[row, column]).sum()

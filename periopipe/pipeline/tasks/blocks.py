@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from periopipe.covariates.study import StudyScan, StudyTally
 from periopipe.learning.normalising import Scores
 from periopipe.metrics.blocks import ScoreBlock
+from periopipe.metrics.kernels import kernel
 from periopipe.metrics.measurer import Scan, Tally
 from periopipe.pipeline.tasks.scores import BlockRecipe, BlockScores
 from periopipe.protocols import Comparisons, Pairing
@@ -96,9 +98,11 @@ class PairingView:
         for probes, references, transposed in directions(pairing, *leads):
             # A split's probes and gallery lie mixed in every panel, and most of the block is not its pairs.
             down, across = pairing.probes[probes], pairing.references[references]
-            part = None if pairing.symmetric or (down.all() and across.all()) else (down, across)
-            if part:
+            part = None
+            if not pairing.symmetric and not (down.all() and across.all()):
                 probes, references = probes[down], references[across]
+                part = [np.flatnonzero(side).astype(np.uint32) for side in (down, across)]
+                part = part[::-1] if transposed else part
             kinds = pairing.kinds(probes, references)
             if pairing.symmetric and probes[0] == references[0]:
                 kinds *= ~np.tri(len(probes), dtype=bool)
@@ -108,12 +112,8 @@ class PairingView:
         if self._ways and scores.shape != tuple(map(len, self._starts)):
             scores = _combined(scores, self._starts[0], self._starts[1], self._combine)
         for kinds, probes, references, transposed, part in self._ways:
-            oriented = scores
-            if part:
-                rows, columns = part[::-1] if transposed else part
-                oriented = scores[rows].compress(columns, axis=1)
-            if transposed:
-                oriented = np.ascontiguousarray(oriented.T)
+            oriented = _part(scores, *part) if part else scores
+            oriented = cv2.transpose(oriented) if transposed else oriented
             yield ScoreBlock(scores=oriented, kinds=kinds, probes=probes, references=references)
 
 
@@ -123,6 +123,16 @@ def directions(pairing: Pairing, rows: Indices, columns: Indices) -> Iterator[tu
         yield rows, columns, False
     if not pairing.symmetric and rows[0] != columns[0] and pairing.wants(columns, rows):
         yield columns, rows, True
+
+
+@kernel
+def _part(scores: Scores, rows: NDArray[np.uint32], columns: NDArray[np.uint32]) -> Scores:
+    part = np.empty((len(rows), len(columns)), scores.dtype)
+    for row in range(len(rows)):
+        source, line = scores[rows[row]], part[row]
+        for column in range(len(columns)):
+            line[column] = source[columns[column]]
+    return part
 
 
 def _combined(scores: Scores, rows: NDArray[np.intp], columns: NDArray[np.intp], rule: str) -> Scores:
