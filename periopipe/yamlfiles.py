@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import yaml
 
 from periopipe.errors import UserError
-from periopipe.locations import filesystem_of
+from periopipe.locations import open_binary
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 40
@@ -93,8 +93,7 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
 def read_yaml(url: str) -> object:
     """The plain data in a YAML file, given by path or fsspec URL. An empty file gives None."""
     try:
-        filesystem, path = filesystem_of(str(url))
-        with filesystem.open(path, "rb") as file:
+        with open_binary(str(url)) as file:
             content = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         raise UserError(f"{url}: there is no such file.") from None

@@ -92,7 +92,7 @@ def check(
         task = progress.add_task("Reading", total=found.files)
         findings = checking.check(dataset, expected, lambda: progress.advance(task))
 
-    typer.echo(f"{dataset.name}{' (synthetic)' * dataset.synthetic} at {dataset.root}")
+    typer.echo(f"{dataset.title}{' (synthetic)' * dataset.synthetic} at {dataset.root}")
     typer.echo(f"Found: {_in_words(found)}\nExpected: {_in_words(expected) or 'no totals to compare with'}")
     for finding in findings:
         typer.echo(f"{finding.title}: {len(finding.items) or 'none'}")
@@ -104,7 +104,7 @@ def check(
     for note in dataset.notes:
         typer.echo(f"Note: {note}")
     if faults := [finding.title.lower() for finding in findings if finding.is_fault and finding.items]:
-        raise UserError(f"{dataset.name} has {'; '.join(faults)}.")
+        raise UserError(f"{dataset.title} has {'; '.join(faults)}.")
 
 
 @app.command()

@@ -4,15 +4,18 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from pydantic import ConfigDict, NonNegativeInt
 
 from periopipe.datasets.options import SourceOptions
-from periopipe.datasets.tree import absolute
 from periopipe.errors import UserError
+from periopipe.locations import absolute
 from periopipe.settings import Settings, suggestion
 from periopipe.yamlfiles import read_yaml
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CATALOG_FILE = "data_catalog.yaml"
 CATALOG_VARIABLE = "PERIOPIPE_CATALOG"

@@ -11,7 +11,6 @@ import pandas as pd
 from periopipe.datasets.catalog import Totals
 from periopipe.datasets.dataset import Dataset
 from periopipe.datasets.frames import local_copy
-from periopipe.datasets.tree import Tree
 from periopipe.errors import Reason, SampleFailure
 from periopipe.imaging.decode import decode
 from periopipe.imaging.landmarks import LANDMARK_COLUMNS, NOSEWARD, SIDES
@@ -61,11 +60,11 @@ def _examine(location: str, last_frame: int) -> _File:
 
 def check(dataset: Dataset, expected: Totals, advance: Callable[[], object] = lambda: None) -> list[Finding]:
     """Every test that was made, those with nothing to report included. `advance` is called once a file."""
-    samples, tree = dataset.samples, Tree(dataset.root)
+    samples = dataset.samples
     frames = samples.groupby("path", sort=False)["frame"].max()
     examined = []
     with ThreadPoolExecutor(_THREADS) as pool:
-        for file in pool.map(_examine, map(tree.url, frames.index), frames):
+        for file in pool.map(_examine, map(dataset.url, frames.index), frames):
             examined.append(file)
             advance()
     files = pd.DataFrame(examined, frames.index)

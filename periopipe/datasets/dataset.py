@@ -1,11 +1,14 @@
 """What every reader returns: a table of samples, and what the reader had to assume."""
 
-import os
+import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+from periopipe.locations import within
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The columns with a meaning of their own. Landmarks are listed in `periopipe.imaging.landmarks`;
 # every other column is a covariate.
@@ -36,6 +39,11 @@ class Dataset:
     protocols: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     default_protocol: str | None = None
 
+    @property
+    def title(self) -> str:
+        """What heads a report: the name or, since `manifest` tells nothing, the name of its folder."""
+        return (self.name.lower() == "manifest" and posixpath.basename(self.root)) or self.name
+
     def url(self, path: str) -> str:
         """Where a sample's `path` is."""
-        return path if "://" in path or os.path.isabs(path) else f"{self.root.rstrip('/')}/{path}"  # noqa: PTH117
+        return within(self.root, path)

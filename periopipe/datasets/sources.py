@@ -12,9 +12,9 @@ from periopipe.datasets.readers.base import examples
 from periopipe.datasets.readers.folders import Folders
 from periopipe.datasets.readers.names import noted
 from periopipe.datasets.readers.registry import reader_named, recognise
-from periopipe.datasets.tree import Tree, absolute
+from periopipe.datasets.tree import Tree
 from periopipe.errors import UserError
-from periopipe.locations import filesystem_of
+from periopipe.locations import absolute, filesystem_of
 from periopipe.settings import suggestion
 from periopipe.tables import TABLE_SUFFIXES
 
@@ -135,7 +135,7 @@ def _open_by_manifest(tree: Tree, manifests: list[str], options: SourceOptions) 
         dataset = read_manifest(tree.url(manifests[0]), options, need_paths=True)
     except UserError as error:
         raise UserError(f"{error} {otherwise}") from None
-    listed = set(map(dataset.url, dataset.samples["path"]))
+    listed = set(map(dataset.url, dataset.samples["path"].tolist()))
     notes = [f"The samples are those of the folder's {manifests[0]}. {otherwise}"]
     if unlisted := [path for path in tree.media if dataset.url(path) not in listed]:
         notes.append(f"Left out, as {manifests[0]} does not list them: {examples(unlisted)}.")

@@ -16,7 +16,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from periopipe.errors import UserError
-from periopipe.locations import filesystem_of
+from periopipe.locations import filesystem_of, open_binary
 from periopipe.metrics.blocks import GENUINE, IMPOSTOR
 from periopipe.protocols.official.lists import listed_name
 from periopipe.protocols.rules import Codes, Kinds, Rows, Rule
@@ -44,9 +44,8 @@ class PairFiles:
     def at(cls, urls: list[str]) -> PairFiles:
         digest = xxhash.xxh3_128()
         for url in urls:
-            filesystem, path = filesystem_of(url)
             try:
-                with filesystem.open(path) as file:
+                with open_binary(url) as file:
                     while piece := file.read(_BLOCK_BYTES):
                         digest.update(piece)
             except OSError as error:

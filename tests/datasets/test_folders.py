@@ -50,6 +50,12 @@ def test_what_is_left_out_is_noted(tmp_path):
     assert "masks/, demo/" in notes(dataset)
 
 
+def test_only_whole_names_set_images_aside(tmp_path):
+    kept = ["a/1.jpg", "a/masks2/1.jpg", "b/not_1.jpg"]
+    write(tmp_path, [*kept, "a/masks/deep/1.png", "a/masks/2.avi", "b/not_SYNTHETIC.txt"])
+    assert opened(tmp_path).samples["path"].tolist() == kept
+
+
 @pytest.mark.parametrize("source", ["", "download", "download/faces"])
 def test_wrapping_folders_and_the_synthetic_marker(tmp_path, source):
     write(tmp_path / "download", ["SYNTHETIC.txt", "truth.csv", *(f"faces/{path}" for path in PEOPLE)])
