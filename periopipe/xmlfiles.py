@@ -1,8 +1,7 @@
 """The one place that reads XML: as a stream, within limits, and without entities."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
-from xml.sax import ContentHandler, SAXParseException
+from xml.sax import SAXParseException
 
 from defusedxml import DefusedXmlException
 
@@ -16,12 +15,13 @@ MAX_DEPTH = 100
 
 def visit_xml(url: str, visit: Callable[[str, Mapping[str, str]], None]) -> None:
     """Call `visit` on each element, in any namespace. Its ValueError becomes a message with the line."""
-    from defusedxml.sax import make_parser
+    from defusedxml.expatreader import DefusedExpatParser
 
-    parser, elements, depth = make_parser(), 0, 0
+    elements, depth = 0, 0
 
-    class Handler(ContentHandler):
-        def startElement(self, name: str, attrs: Any) -> None:
+    # Expat calls these two itself. A ContentHandler would add two calls to each.
+    class Parser(DefusedExpatParser):
+        def start_element(self, name: str, attrs: Mapping[str, str]) -> None:
             nonlocal elements, depth
             if (elements := elements + 1) > MAX_ELEMENTS:
                 raise ValueError(f"more than {MAX_ELEMENTS:,} elements are not read")
@@ -29,11 +29,11 @@ def visit_xml(url: str, visit: Callable[[str, Mapping[str, str]], None]) -> None
                 raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
             visit(name.rpartition(":")[2], attrs)
 
-        def endElement(self, name: str) -> None:
+        def end_element(self, name: str) -> None:
             nonlocal depth
             depth -= 1
 
-    parser.setContentHandler(Handler())
+    parser = Parser()
     filesystem, path = filesystem_of(url)
     try:
         if filesystem.size(path) > MAX_BYTES:

@@ -32,6 +32,7 @@ def saved(tmp_path):
         *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", "|", " , ")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",\n", "\n\n", "\n,,\n", "\n  \n")),
         "\ufeff" + CLEAN,
+        "Août\n".encode("cp1252") + CLEAN.encode(),
         "sep=;\n" + CLEAN.replace(",", ";"),
         'Eyes, "second batch; 2024, by, subject\n\n' + CLEAN,
         CLEAN.replace("path,subject,eye_x", " Path , SUBJECT,Eye X"),
@@ -103,6 +104,12 @@ def test_parquet(tmp_path):
     np.testing.assert_array_equal(numbers(batch["x"]), columns["x"])
 
 
+def test_a_letter_may_straddle_two_blocks(saved):
+    for title in ("", "\n"):
+        path = saved("path,subject\n" + title + f"{'é' * 1000},1\n" * 2200)
+        assert read_table(path, REQUIRED)["path"].tolist() == ["é" * 1000] * 2200
+
+
 def test_a_long_file_comes_in_batches_with_its_lines(saved):
     row, count = "x" * 200 + ",{}\n \n", 30_000
     path = saved("name,value\n" + "".join(row.format(2 * n + 2) for n in range(count)))
@@ -126,6 +133,10 @@ def test_a_long_file_comes_in_batches_with_its_lines(saved):
         ('path,subject\na,1\nb,"2\nc,3\n', "line 3: a quote is not closed"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("NA", "José").encode("cp1252"), "not UTF-8"),
+        ("path,subject\na,1\nJosé,1,2\n".encode("cp1252"), "not UTF-8"),
+        ("path,subject\na,é".encode()[:-1], "not UTF-8"),
+        ("Title\n\npath,subject\na,1\n \nb,1,2\n", "line 6: 3 cells"),
+        ("file,person\nsubject1/a,subject1\n", "likeliest row reads: file, person"),
     ],
 )
 def test_a_mistake_is_named(saved, content, message):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import posixpath
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,7 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from platformdirs import user_cache_path
 
 from periopipe.datasets.tree import Tree
@@ -76,11 +80,15 @@ def _choose(location: str, count: int) -> list[int]:
         return [0]
 
 
+def are_videos(paths: pd.Series | pa.Array) -> np.ndarray:
+    endings = "|".join(map(re.escape, VIDEO_SUFFIXES))
+    return np.asarray(pc.match_substring_regex(pa.array(paths), f"(?i)({endings})$"))
+
+
 def with_frames(samples: pd.DataFrame, tree: Tree, count: int) -> pd.DataFrame:
     """Rows of still images, and rows that already name a frame, stay as they are."""
-    undecided = samples["path"].str.lower().str.endswith(tuple(VIDEO_SUFFIXES))
-    frames = samples.get("frame", pd.Series(-1, samples.index)).fillna(-1)
-    undecided &= frames < 0
+    frames = samples["frame"].fillna(-1).to_numpy() if "frame" in samples else np.full(len(samples), -1)
+    undecided = are_videos(samples["path"]) & (frames < 0)
     if not undecided.any():
         return samples
     videos = list(samples["path"][undecided].unique())

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-import pandas as pd
+import pyarrow as pa
 
 from periopipe.datasets.columns import ROLES, TextColumns
 from periopipe.datasets.dataset import SAMPLE_COLUMNS, Dataset
@@ -83,8 +83,7 @@ def read_by_pattern(tree: Tree, pattern: str, options: SourceOptions) -> Dataset
     if not rows:
         seen = f"Its files have names such as {examples(unmatched, 2)}." if unmatched else "It holds none."
         raise UserError(f"The pattern '{pattern}' fits no image or video in {tree.root}. {seen}")
-    text = pd.DataFrame(rows, dtype=str)
-    columns = TextColumns(text, tree.root, lambda row: row["path"])
+    columns = TextColumns({name: pa.array([row[name] for row in rows]) for name in rows[0]}, tree.root)
     samples = with_frames(columns.interpret(options), tree, options.frames)
     if unmatched:
         columns.notes.append(f"Left out, as they do not fit the pattern '{pattern}': {examples(unmatched)}.")

@@ -12,6 +12,7 @@ from periopipe.tables.reading import (
     PARQUET_SUFFIXES,
     SPREADSHEET_SUFFIXES,
     TABLE_SUFFIXES,
+    read_columns,
     read_table,
     stream_table,
 )
@@ -23,6 +24,7 @@ __all__ = [
     "TABLE_SUFFIXES",
     "column_name",
     "numbers",
+    "read_columns",
     "read_table",
     "stream_table",
 ]

@@ -19,15 +19,22 @@ _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{}]\d{{3}})+([{}]\d*)?$"
 _Refuse = Callable[[pa.Array, str], None]
 
 
-def numbers(column: pd.Series | pa.Array, origin: str = "", lines: Any = None) -> np.ndarray:
+def numbers(
+    column: pd.Series | pa.Array, origin: str = "", lines: Any = None, name: object = None
+) -> np.ndarray:
     """Text with decimal points or decimal commas, as float64. An empty cell or `NA` is NaN.
 
     A cell that is no number, or that could be two, raises a UserError. Its message starts with `origin`
-    and names the line, which is taken from `lines` or from the index of a Series.
+    and gives the cell's line and its column's `name`. A Series has both: its index stands for `lines`.
     """
     text = column
     if isinstance(column, pd.Series):
-        text, lines = pa.array(column), column.index if lines is None else lines
+        text, lines, name = pa.array(column), column.index if lines is None else lines, column.name
+    if (
+        text.type in (pa.string(), pa.large_string())
+        and not (filled := np.asarray(pc.binary_length(text)) > 0).all()
+    ):
+        text = pc.if_else(filled, text, pa.scalar(None, text.type))
     with suppress(pa.ArrowInvalid):
         # A cast that fails is slow for every bad cell, so a few cells go first.
         text[:100].cast(pa.float64())
@@ -36,8 +43,8 @@ def numbers(column: pd.Series | pa.Array, origin: str = "", lines: Any = None) -
     def refuse(where: pa.Array, problem: str) -> None:
         if (row := pc.index(where, True).as_py()) >= 0:
             place = [origin, "" if lines is None else f"line {np.asarray(lines)[row]}"]
-            if isinstance(column, pd.Series):
-                place.append(f"column '{column.name}'")
+            if name is not None:
+                place.append(f"column '{name}'")
             raise UserError(f"{', '.join(filter(None, place)) or 'The table'}: '{text[row]}' {problem}")
 
     plain = _with_decimal_points(text, refuse)

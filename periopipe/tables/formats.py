@@ -1,11 +1,10 @@
 """The cells of delimited text, of a spreadsheet and of Parquet, a batch at a time."""
 
+import codecs
 import csv
-import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -24,70 +23,88 @@ _HEAD_BYTES = 1 << 18
 _HEAD_ROWS = 100
 _BLOCK_BYTES = 4 << 20
 _PARQUET_ROWS = 1 << 17
-
+_DELIMITERS = ",;\t|"
+_NOT_UTF8 = "is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
 
 # A format yields the header's cells, the line of each row of a batch, and the batch.
 Piece = tuple[Sequence[str], np.ndarray, pa.RecordBatch]
 
 
-def delimited(file: IO[bytes], request: Request) -> Iterator[Piece]:
-    head = file.read(_HEAD_BYTES)
-    file.seek(0)
+def _find_layout(file: IO[bytes], head: bytes, request: Request) -> tuple[str, list[str], int]:
+    """The delimiter, the header's cells and the number of the line after it, to which `file` is moved."""
     if b"\0" in head:
-        raise UserError(f"{request.url} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.")
-    lines = list(islice(io.StringIO(head.decode("utf-8-sig", "replace"), newline=""), _HEAD_ROWS))
-    delimiters = ",;\t|"
+        raise UserError(f"{request.url} {_NOT_UTF8}")
+    written = head.splitlines(keepends=True)[:_HEAD_ROWS]
+    lines = [line.decode("utf-8-sig", "replace") for line in written]
+    marks = [mark for mark in _DELIMITERS if mark == "," or mark.encode() in head]
     # Line by line, so that a stray quote in a title cannot swallow the header.
-    readings = [[next(csv.reader([line], delimiter=mark)) for line in lines] for mark in delimiters]
+    readings = [[next(csv.reader([line], delimiter=mark)) for line in lines] for mark in marks]
     reading, row = request.find_header(readings)
     header = readings[reading][row]
     # Some programs end every row but the header with a delimiter, or only the header.
     width = next((len(cells) for cells in readings[reading][row + 1 :] if "".join(cells).strip()), 0)
     if "".join(header[width:]).strip() or not width:
         width = len(header)
-    header = [*header, *[""] * width][:width]
+    file.seek(sum(map(len, written[: row + 1])))
+    return marks[reading], [*header, *[""] * width][:width], row + 2
+
+
+def _checked_as_utf8(file: IO[bytes]) -> pa.NativeFile:
+    """Arrow's own check comes too late for a row that does not fit, and it then prints a traceback."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+
+    def check(block: pa.Buffer) -> pa.Buffer:
+        is_ascii = np.frombuffer(block, np.uint8).max(initial=0) < 128
+        # One byte of ASCII shows whether the block before broke off within a letter.
+        decoder.decode(memoryview(block)[: 1 if is_ascii else None], final=not len(block))
+        return block
+
+    return pa.TransformInputStream(pa.PythonFile(file, "r"), check)
+
+
+def delimited(file: IO[bytes], request: Request) -> Iterator[Piece]:
+    head = file.read(_HEAD_BYTES)
+    delimiter, header, first_line = _find_layout(file, head, request)
+    if file.tell() == len(head) < _HEAD_BYTES:
+        return
     misfits: list[Any] = []
 
     def on_misfit(misfit: Any) -> str:
-        misfits.append(misfit)
-        return "error" if misfit.text.strip(delimiters + ' "') else "skip"
+        misfits.append(misfit._replace(number=first_line + misfit.number - 1))
+        return "error" if misfit.text.strip(_DELIMITERS + ' "') else "skip"
 
-    keys = [str(index) for index in range(width)]
-    line, skips = row + 2, 0
-    if len(lines) == row + 1:
-        return
+    keys = [str(index) for index in range(len(header))]
+    line, skips = first_line, 0
     try:
         for batch in pyarrow.csv.open_csv(
-            file,
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=row + 1, column_names=keys
-            ),
+            _checked_as_utf8(file),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=keys),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiters[reading],
+                delimiter=delimiter,
                 newlines_in_values=b'"' in head,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_misfit,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         ):
             end, first_skip = line + len(batch), skips
             while skips < len(misfits) and misfits[skips].number < end:
                 end, skips = end + 1, skips + 1
             skipped = [misfit.number - line for misfit in misfits[first_skip:skips]]
             numbered = np.delete(np.arange(line, end), skipped)
-            _refuse_swallowed_rows(batch, numbered, delimiters[reading], request.url)
+            _refuse_swallowed_rows(batch, numbered, delimiter, request.url)
             yield header, numbered, batch
             line = end
-    except pa.ArrowInvalid as error:
-        if "UTF8" in str(error):
-            raise UserError(f"{request.url} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{request.url} {_NOT_UTF8}") from None
+    except pa.ArrowInvalid:
         if not misfits:
             raise
         last = misfits[-1]
         raise UserError(
-            f"{request.url}, line {last.number}: {last.actual_columns} cells where the table has {width} "
-            f"columns: {last.text[:120]!r}. Give every row a cell for each column, and put quotes around "
-            f"a cell that contains {delimiters[reading]!r}."
+            f"{request.url}, line {last.number}: {last.actual_columns} cells where the table has "
+            f"{len(header)} columns: {last.text[:120]!r}. Give every row a cell for each column, and put "
+            f"quotes around a cell that contains {delimiter!r}."
         ) from None
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from periopipe.errors import UserError
 from periopipe.locations import filesystem_of
@@ -25,7 +24,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *SPREADSHEET_SUFFIXES, *PARQUE
 def _as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
-    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+    text = column if column.type == pa.string() else column.cast(pa.string())
+    return pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
 
 
 def _composed(column: pa.Array) -> pa.Array:
@@ -109,14 +109,18 @@ def stream_table(
         raise UserError(f"{url} cannot be read as a table: {error}") from None
 
 
-def read_table(
-    url: str, required: Sequence[str], *, aliases: Mapping[str, str] | None = None
-) -> pd.DataFrame:
-    """A whole table as text. The index is each row's line in the file, so a blank row leaves a gap."""
+def read_columns(url: str, required: Sequence[str]) -> dict[str, pa.Array]:
+    """A whole table as columns of text, and the column `LINE`."""
     batches, size = [], 0
-    for batch in stream_table(url, required, aliases=aliases):
+    for batch in stream_table(url, required):
         check_unpacked(size := size + batch.nbytes, url)
         batches.append(batch)
     if not any(map(len, batches)):
         raise UserError(f"{url} has a header but no rows.")
-    return pa.Table.from_batches(batches).to_pandas().set_index(LINE).rename_axis("line")
+    whole = pa.concat_batches(batches)
+    return dict(zip(whole.column_names, whole.columns, strict=True))
+
+
+def read_table(url: str, required: Sequence[str]) -> pd.DataFrame:
+    """A whole table as text. The index is each row's line in the file, so a blank row leaves a gap."""
+    return pa.table(read_columns(url, required)).to_pandas().set_index(LINE).rename_axis("line")

@@ -23,6 +23,12 @@ def test_the_least_manifest(manifest, tmp_path):
     assert "'007', '7'" in notes(dataset)
 
 
+def test_a_file_called_manifest_is_titled_after_its_folder(manifest, tmp_path):
+    dataset = opened(write(tmp_path, {"clinic/manifest.csv": "path,subject\na,1\n"}) / "clinic/manifest.csv")
+    assert (dataset.name, dataset.title) == ("manifest", "clinic")
+    assert opened(manifest("path,subject\na,1\n")).title == "my set"
+
+
 def test_sides_roles_and_landmarks_of_one_eye(manifest):
     dataset = opened(
         manifest(
@@ -94,6 +100,8 @@ def test_the_frame_of_a_still_image_is_a_covariate(manifest):
         ("path,subject,left_eye_x\na,1,5\n", "give both left_eye_x and left_eye_y"),
         ("path,subject,eye_x,eye_y\na,1,5,5\n", "does not say which eye"),
         ("path,subject,side,eye_x,eye_y\na,1,L,inf,5\n", "infinite"),
+        ("path,subject,side,eye_x,eye_y,left_eye_x,left_eye_y\na,1,L,5,5,6,5\n", "left_eye_x disagree"),
+        ("path,subject,frame\na.avi,1,inf\n", "'inf' is not a whole number"),
         ("path,subject\na,1\nb,\n", "line 3: the subject is empty"),
         ("path,subject\n,1\n", "line 2: the path is empty"),
         ("path,subject\nC:\\eyes\\a.jpg,1\n", "Windows drive"),

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from periopipe.datasets.dataset import SAMPLE_COLUMNS, SYNTHETIC_MARKER, Dataset
 from periopipe.datasets.options import SourceOptions
@@ -52,24 +54,30 @@ def build_dataset(
 
     The rows keep their order. Any further column is a landmark or a covariate.
     """
-    samples = pd.DataFrame(rows).reset_index(drop=True)
-    if samples.empty:
+    given = pd.DataFrame(rows)
+    if given.empty:
         raise UserError(f"{tree.root} holds no image that is named as the reader '{name}' expects.")
-    for column, default in _DEFAULTS.items():
-        samples[column] = samples[column].fillna(default) if column in samples else default
-    samples = samples.astype({column: "int32" if column == "frame" else str for column in SAMPLE_COLUMNS})
-    if not "".join(people := samples["subject"].unique().tolist()).isascii():
+    columns = {column: _sample_column(given, column) for column in SAMPLE_COLUMNS}
+    if not "".join(people := columns["subject"].unique().tolist()).isascii():
         # `é` is one letter, whether a folder's name has it as one character or, as on a Mac, as two.
-        samples["subject"] = samples["subject"].map({name: normalize("NFC", name) for name in people})
+        columns["subject"] = columns["subject"].map({name: normalize("NFC", name) for name in people})
+    columns |= {column: values.array for column, values in given.items() if column not in columns}
     return Dataset(
         name=name,
         root=tree.root,
-        samples=samples[[*SAMPLE_COLUMNS, *(column for column in samples if column not in SAMPLE_COLUMNS)]],
+        samples=pd.DataFrame(columns),
         notes=tuple(notes),
-        synthetic=_is_synthetic(tree, samples["path"].iloc[0]),
+        synthetic=_is_synthetic(tree, columns["path"][0]),
         protocols=protocols or {},
         default_protocol=default_protocol,
     )
+
+
+def _sample_column(given: pd.DataFrame, name: str) -> Any:
+    values = given[name].array if name in given else pa.repeat(_DEFAULTS[name], len(given))
+    if name in given and name in _DEFAULTS and values.isna().any():
+        values = values.fillna(_DEFAULTS[name])
+    return np.asarray(values, np.int32) if name == "frame" else pd.array(values, "str")
 
 
 def _is_synthetic(tree: Tree, path: str) -> bool:

@@ -1,7 +1,6 @@
 """Grey and Color FERET, compressed or not. One tree may hold both; each has lists of its own."""
 
 import math
-import posixpath
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -17,7 +16,7 @@ from periopipe.datasets.tree import Tree
 from periopipe.errors import UserError
 from periopipe.protocols.official.lists import deferred, eye_columns, images_by_name, listed_name
 
-_REDUCED_COPIES = re.compile(r"(^|/)(thumbnails|smaller)/", re.IGNORECASE)
+_REDUCED_COPIES = re.compile(r"/(thumbnails|smaller)/", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 _Rows = dict[str, dict[str, Any]]
@@ -59,7 +58,7 @@ class _Feret(Reader):
 
     def _images(self, tree: Tree) -> dict[str, str]:
         return images_by_name(
-            path for path in tree.named(rf"{self.stem}\..*") if not _REDUCED_COPIES.search(path)
+            path for path in tree.named(rf"{self.stem}\..*") if not _REDUCED_COPIES.search(f"/{path}")
         )
 
     def _row(self, name: str, path: str) -> dict[str, Any]:
@@ -80,8 +79,8 @@ class _Feret(Reader):
         galleries = sorted(tree.named(self.lists["fa"]), key=lambda path: "/feret/gallery" not in f"/{path}")
         if not galleries:
             return {}
-        folder = posixpath.dirname(galleries[0])
-        beside = [path for path in tree.files if posixpath.dirname(path) == folder]
+        folder = galleries[0].rpartition("/")[0]
+        beside = [path for path in tree.files if path.rpartition("/")[0] == folder]
         readers = {
             partition: partial(self._read_list, tree, partition, list(paths))
             for partition, pattern in self.lists.items()

@@ -4,6 +4,7 @@ import posixpath
 import re
 import statistics
 from collections import defaultdict
+from itertools import compress
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from periopipe.datasets.dataset import Dataset
 from periopipe.datasets.frames import with_frames
 from periopipe.datasets.options import SIDE_SPELLINGS, SourceOptions
 from periopipe.datasets.readers.base import Reader, build_dataset, examples
+from periopipe.datasets.readers.names import noted
 from periopipe.datasets.tree import Tree
 from periopipe.errors import UserError
 from periopipe.tables.labels import look_alike_notes
@@ -49,23 +51,23 @@ class Folders(Reader):
     def read(self, tree: Tree, options: SourceOptions) -> Dataset:
         if not self.recognises(tree):
             raise UserError(_why_no_people(tree))
-        paths = pd.Series(tree.media, dtype=str)
-        folders = pd.Series([path.rpartition("/")[0] for path in tree.media], dtype=str)
-        routes = {folder: folder.split("/") for folder in folders.unique() if folder}
+        folders = [path.rpartition("/")[0] for path in tree.media]
+        routes = {folder: folder.split("/") for folder in dict.fromkeys(folders) if folder}
         wrappers = _drop_wrappers(routes)
-        meanings = pd.DataFrame(_meanings(routes, tree, options)).dropna(subset="subject")
-        placed = folders.isin(meanings.index)
-        if not placed.any():
+        meanings = _meanings(routes, tree, options)
+        placed = [folder in meanings["subject"] for folder in folders]
+        if not any(placed):
             raise UserError(_why_no_people(tree))
-        samples = meanings.reindex(folders[placed]).reset_index(drop=True)
-        samples["path"] = paths[placed].to_numpy()
+        folders = list(compress(folders, placed))
+        columns = {column: list(map(values.get, folders)) for column, values in meanings.items()}
+        samples = pd.DataFrame({**columns, "path": list(compress(tree.media, placed))}, dtype=str)
         if options.reader is None:
             _refuse_other_meanings(samples, tree)
         notes = _notes(samples, tree)
         if wrappers:
             notes.append(f"The people are taken to be the folders in '{'/'.join(wrappers)}'.")
-        if not placed.all():
-            notes.append(f"Left out, as they are in no person's folder: {examples(paths[~placed])}.")
+        loose = [path for path, is_placed in zip(tree.media, placed, strict=True) if not is_placed]
+        notes += noted("Left out, as they are in no person's folder", loose)
         _settle_sides(samples, options.side)
         return build_dataset(tree.name, tree, with_frames(samples, tree, options.frames), notes=notes)
 
@@ -95,7 +97,7 @@ def _drop_wrappers(routes: dict[str, list[str]]) -> list[str]:
     return wrappers
 
 
-def _meanings(routes: dict[str, list[str]], tree: Tree, options: SourceOptions) -> dict[str, pd.Series]:
+def _meanings(routes: dict[str, list[str]], tree: Tree, options: SourceOptions) -> dict[str, dict[str, str]]:
     """For each folder: its person and, where the layout gives them, its role, side and sub-folder."""
     columns: dict[str, dict[str, str]] = defaultdict(dict, subject={})
     for column, words in (("role", {role: role for role in ROLES}), ("side", _EYES)):
@@ -113,7 +115,7 @@ def _meanings(routes: dict[str, list[str]], tree: Tree, options: SourceOptions) 
             columns["folder"][folder] = "/".join(inner)
     if options.reader is None and columns["subject"]:
         _refuse_groups(columns["subject"], columns.get("folder", {}), tree)
-    return {column: pd.Series(values, dtype=str) for column, values in columns.items()}
+    return columns
 
 
 def _refuse_groups(subjects: dict[str, str], inner: dict[str, str], tree: Tree) -> None:
@@ -186,8 +188,7 @@ def _notes(samples: pd.DataFrame, tree: Tree) -> list[str]:
             f"The people are the folders {examples(samples['subject'].unique())}. The folders in them are "
             "the covariate 'folder'; if they are sessions, use --pattern '{subject}/{session}/*'."
         )
-    if tree.set_aside:
-        notes.append(f"Left out, as they hold masks or a synthetic set: {examples(tree.set_aside)}.")
+    notes += noted("Left out, as they hold masks or a synthetic set", tree.set_aside)
     if manifests := tree.named(r"manifest\.\w+"):
         notes.append(f"{examples(manifests)} was not read. To use it, give its path in place of the folder.")
     return notes

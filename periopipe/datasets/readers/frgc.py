@@ -147,18 +147,25 @@ def _signature_set(tree: Tree, path: str, listed: dict[str, _Image]) -> list[tup
             file = attributes.get("file-name", "").replace("\\", "/")
             if not (signatures and signatures[-1][0] and file):
                 raise ValueError("a presentation needs a file-name, and a signature with a name around it")
-            if file.startswith("/") or ".." in file.split("/") or ":" in file:
-                raise ValueError(f"{file} must lie inside the distribution's folder")
             (subject, names), name = signatures[-1], listed_name(file)
-            known = listed.setdefault(name, _Image(subject, attributes.get("name", ""), file))
-            if known.subject != subject or (re.fullmatch(_NAME, name) and not subject.endswith(name[:5])):
-                raise ValueError(f"{file} is listed under {subject}, but is an image of someone else")
+            # Most images are in several sets, and need checking only once.
+            if (known := listed.get(name)) is None or (known.subject, known.path) != (subject, file):
+                _add_image(listed, name, _Image(subject, attributes.get("name", ""), file))
             names.append(name)
 
     visit_xml(tree.url(path), visit)
     if not signatures or not all(names for _, names in signatures):
         raise UserError(f"{tree.url(path)} must hold signatures, each with at least one presentation.")
     return [tuple(names) for _, names in signatures]
+
+
+def _add_image(listed: dict[str, _Image], name: str, image: _Image) -> None:
+    subject, _, file = image
+    if file.startswith("/") or ".." in file.split("/") or ":" in file:
+        raise ValueError(f"{file} must lie inside the distribution's folder")
+    known = listed.setdefault(name, image)
+    if known.subject != subject or (re.fullmatch(_NAME, name) and not subject.endswith(name[:5])):
+        raise ValueError(f"{file} is listed under {subject}, but is an image of someone else")
 
 
 def _recordings(

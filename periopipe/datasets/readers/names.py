@@ -1,6 +1,5 @@
 """Steps shared by the readers of databases whose file names say who is shown."""
 
-import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
 
@@ -21,17 +20,17 @@ def stem(path: str) -> str:
 
 def folder_name(tree: Tree, path: str) -> str:
     """The name of the folder that holds a file, which may be the root itself."""
-    return posixpath.basename(posixpath.dirname(path)) or tree.name
+    return path.rpartition("/")[0].rpartition("/")[2] or tree.name
 
 
 def one_copy(tree: Tree, matches: Matches, original: str) -> Matches:
     """One file for each picture. A conversion gives way to the original, whose suffix starts so."""
-    originals = {stem(path) for path in matches if path[path.rfind(".") :].lower().startswith(original)}
+    stems = {path: stem(path) for path in matches}
+    originals = {path for path in matches if path[path.rfind(".") :].lower().startswith(original)}
+    has_original = {stems[path] for path in originals}
     kept: dict[str, str] = {}
-    for path in matches:
-        if stem(path) in originals and not path[path.rfind(".") :].lower().startswith(original):
-            continue
-        if (first := kept.setdefault(stem(path), path)) != path:
+    for path, name in stems.items():
+        if (path in originals or name not in has_original) and (first := kept.setdefault(name, path)) != path:
             raise UserError(
                 f"{tree.root} holds the same picture twice, as {first} and {path}. "
                 "Name the folder of one copy, or remove the other."
@@ -48,7 +47,7 @@ def left_out(name: str, tree: Tree, used: Collection[str], options: SourceOption
             f"Only {len(known):,} of the {len(tree.media):,} images in {tree.root} are named like those of "
             f"'{name}'. Add --reader {name} to take just those, or --reader folders for one folder a person."
         )
-    return [f"Left out, as no part of '{name}' or as copies: {examples(others)}."] if others else []
+    return noted(f"Left out, as no part of '{name}' or as copies", others)
 
 
 def companions(tree: Tree, suffix: str, beside: str) -> dict[str, tuple[Tree, str]]:
@@ -69,9 +68,9 @@ def read_points(lines: Iterable[str], count: int) -> np.ndarray:
 def eye_columns(points: np.ndarray, indices: Mapping[str, int]) -> dict[str, float]:
     """`{"left_eye": 1}` gives `left_eye_x` and `left_eye_y` from point 1."""
     return {
-        f"{name}_{axis}": float(value)
+        f"{name}_{axis}": value
         for name, index in indices.items()
-        for axis, value in zip("xy", points[index], strict=True)
+        for axis, value in zip("xy", points[index].tolist(), strict=True)
     }
 
 

@@ -4,9 +4,9 @@ C numbers eyes in UBIRIS.v2 and the original UBIPr, but people in the other two.
 would mislabel people, so a folder that does not show which it is belongs to all that it might be.
 """
 
-import posixpath
 import re
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from periopipe.datasets.dataset import Dataset
@@ -26,9 +26,10 @@ _DOUBTFUL = re.compile(
 )
 
 
+@lru_cache(maxsize=1)  # three readers ask in turn
 def _by_database(tree: Tree) -> dict[str | None, Matches]:
     """The images named `C1_S1_I1`, under the name of their reader, or under None if nothing tells."""
-    annotated = {posixpath.dirname(path) for path in tree.named(_NAME, tree.with_suffix([".txt"]))}
+    annotated = {path.rpartition("/")[0] for path in tree.named(_NAME, tree.with_suffix([".txt"]))}
     folders: dict[str, Matches] = defaultdict(dict)
     for path, match in tree.named(_NAME, tree.images).items():
         folders[path.rpartition("/")[0]][path] = match
@@ -41,7 +42,7 @@ def _by_database(tree: Tree) -> dict[str | None, Matches]:
         if owner is None and any(path.lower().endswith((".tif", ".tiff")) for path in matches):
             owner = "ubiris-v2"
         found[owner] |= matches
-    return found
+    return dict(found)
 
 
 def _eye_row(path: str, match: re.Match[str]) -> dict[str, Any]:
@@ -62,7 +63,8 @@ class _SharedNames(Reader):
 
     def _images(self, tree: Tree, original: str) -> Matches:
         found = _by_database(tree)
-        return one_copy(tree, found[self.name] or found[None] or tree.named(_NAME, tree.images), original)
+        named = found.get(self.name) or found.get(None) or tree.named(_NAME, tree.images)
+        return one_copy(tree, named, original)
 
 
 class UbirisV2(_SharedNames):

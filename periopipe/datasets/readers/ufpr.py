@@ -26,8 +26,9 @@ class Ufpr(Reader):
     name = "ufpr"
 
     def recognises(self, tree: Tree) -> bool:
+        cropped = _cropped(tree)
         return bool(
-            tree.named(r"[^S]+S.*[LR]\.\w+", _cropped(tree)) or tree.named(r"C\d{4}S\dI\d\d[LR]\.jpg")
+            (cropped and tree.named(r"[^S]+S.*[LR]\.\w+", cropped)) or tree.named(r"C\d{4}S\dI\d\d[LR]\.jpg")
         )
 
     def read(self, tree: Tree, options: SourceOptions) -> Dataset:

@@ -29,7 +29,7 @@ def images_by_name(paths: Iterable[str]) -> dict[str, str]:
 
 def eye_columns(points: Iterable[tuple[float, float]]) -> dict[str, float]:
     """Two eye centres in either order: the subject's left has the larger x. Anything else is unknown."""
-    eyes = sorted((point for point in points if all(0 < value < math.inf for value in point)), reverse=True)
+    eyes = sorted([(x, y) for x, y in points if 0 < x < math.inf and 0 < y < math.inf], reverse=True)
     known = len(eyes) == 2 and eyes[0][0] > eyes[1][0]
     return dict(zip(EYE_COLUMNS, (*eyes[0], *eyes[1]) if known else [math.nan] * 4, strict=True))
 
