@@ -25,7 +25,7 @@ def synth(
     infrared: Annotated[bool, Option("--infrared", help="Near-infrared light (manifest, folders).")] = False,
     scale: Annotated[float, Option(help="Multiplies the images' width and height: 0.1 to 4.")] = 1.0,
     masks: Annotated[bool, Option("--masks", help="Also write pupil, iris, sclera and brow masks.")] = False,
-    workers: Annotated[int | None, Option(help="Processes. By default, one for each core.")] = None,
+    workers: Annotated[int | None, Option(help="Processes. By default, up to one a core.")] = None,
 ) -> None:
     """Render synthetic eyes or faces, with true landmarks and covariates, in a database's layout."""
     from rich.console import Console

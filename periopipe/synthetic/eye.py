@@ -196,6 +196,7 @@ def _sclera_texture(random: np.random.Generator, infrared: bool) -> np.ndarray:
     vessels = np.zeros(_EYEBALL.shape, np.uint8)
     for lines, strength in ((branches, 130), (trunks[6:], 190), (trunks[:6], 255)):
         stroke(vessels, _EYEBALL.pixels(lines), strength)
-    blood = cv2.GaussianBlur(vessels, (0, 0), 0.7)[..., None] / np.float32(255)
+    blood = np.arange(256, dtype=np.float32)[:, None] / 255
     white = np.full(3, 190) if infrared else np.array([200, 204, 214]) - random.uniform(0, 14, 3)
-    return (white * (1 - blood * ((0.1,) * 3 if infrared else (0.56, 0.56, 0.18)))).astype(np.uint8)
+    palette = (white * (1 - blood * ((0.1,) * 3 if infrared else (0.56, 0.56, 0.18)))).astype(np.uint8)
+    return palette.take(cv2.GaussianBlur(vessels, (0, 0), 0.7), axis=0)

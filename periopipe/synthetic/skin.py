@@ -102,7 +102,7 @@ def _detail(person: Person, sheet: Sheet, random: np.random.Generator) -> np.nda
 
     folds, hairs = np.zeros((2, *sheet.shape), np.uint8)
     for _ in range(int(sheet.width * sheet.height * random.uniform(0.04, 0.17) ** 2)):
-        spot = random.integers(sheet.shape[::-1]).tolist()
+        spot = [int(random.integers(length)) for length in sheet.shape[::-1]]
         radius = round(density * random.uniform(0.15, 0.6))
         cv2.circle(folds, spot, radius, contrast * (15 + 70 * random.random() ** 4), -1)
     for eye in person.eyes.values():

@@ -11,6 +11,7 @@ import cv2
 from joblib import Parallel, cpu_count, delayed
 from pydantic import Field
 
+from periopipe.datasets.dataset import SYNTHETIC_MARKER
 from periopipe.errors import UserError
 from periopipe.imaging.landmarks import LANDMARK_COLUMNS
 from periopipe.settings import Settings, suggestion
@@ -109,19 +110,16 @@ def _image_counts(request: _Request) -> list[int]:
 def _write_set(
     root: Path, request: _Request, counts: list[int], progress: Callable[[int, int], None] | None
 ) -> None:
-    # That module needs pandas, which the workers can do without.
-    from periopipe.datasets.dataset import SYNTHETIC_MARKER
-
     root.mkdir(parents=True, exist_ok=True)
     folder.clear(root)
     notice = "These images were rendered by periopipe. They show no real person and come from no database."
     settings = request.model_dump_json(exclude={"workers"})
     for place in {"", LAYOUTS[request.layout].top}:
         folder.write(root, posixpath.join(place, SYNTHETIC_MARKER), lines([notice, settings]))
-    workers = min(request.workers or cpu_count(), request.people)
+    total = sum(counts)
+    workers = min(request.workers or _workers_worth_starting(request, total), request.people)
     tasks = (delayed(_write_person)(root, request, person, images) for person, images in enumerate(counts))
     rows: list[Row] = []
-    total = sum(counts)
     for written in Parallel(workers, return_as="generator")(tasks):
         rows += written
         if progress:
@@ -129,6 +127,14 @@ def _write_set(
     folder.write(root, "truth.csv", as_csv(rows))
     for path, content in LAYOUTS[request.layout].index(rows):
         folder.write(root, path, content)
+
+
+def _workers_worth_starting(request: _Request, total: int) -> int:
+    """A process takes half a second to start, so each should get about twice that in work."""
+    shot = next(_shots(request, 0))
+    width, height = shot.camera.size
+    seconds = 0.02 * request.people + total * shot.frames * (0.002 + 1e-8 * width * height)
+    return max(1, min(cpu_count(), int(seconds)))
 
 
 def _shots(request: _Request, person: int) -> Iterator[Shot]:
