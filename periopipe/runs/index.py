@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from periopipe.learning.crossfitting import Division
+from periopipe.methods.stored import StoredSystem
 from periopipe.pipeline.layout import Layout
 from periopipe.protocols import Comparisons
 from periopipe.protocols.storage import from_arrays, to_arrays
@@ -25,19 +26,6 @@ FORMAT = 1
 class StoredPart:
     shelf: str  # the key of its templates, before any learned step
     eyes: list[str]  # none for embeddings
-
-
-@dataclass(frozen=True)
-class StoredSystem:
-    """A method with one slot's models: what a gallery needs to score new images."""
-
-    settings: dict[str, Any]  # of a fusion if it has inputs, or else of a method
-    model: str | None
-    inputs: list[StoredSystem] = field(default_factory=list)
-    cohort_shelf: str = ""
-    # The keys of the cohort's eyes: one list or, where a face's eyes are joined, the left and the right ones.
-    cohort: list[list[str]] = field(default_factory=list)
-    cohort_weights: list[list[float]] = field(default_factory=list)  # of joined eyes, for each face
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def _block_scores(stored: StoredScores, kind: int, place: Place) -> NDArray[np.f
 
 def _coordinates(samples: pd.DataFrame, *dimensions: str) -> dict[str, tuple[str, NDArray[Any]]]:
     labels, subjects = np.array(sample_labels(samples), object), samples["subject"].to_numpy(object)
-    coordinates = {}
+    coordinates: dict[str, tuple[str, NDArray[Any]]] = {}
     for dimension in dimensions:
         subject = "subject" if dimension == "sample" else f"{dimension}_subject"
         coordinates |= {dimension: (dimension, labels), subject: (dimension, subjects)}

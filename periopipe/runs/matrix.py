@@ -79,7 +79,7 @@ class StoredScores:
 
     def count(self, place: Place, kind: int) -> int:
         """The pairs of one kind in a block, failed ones included. No score is read."""
-        blank = np.broadcast_to(np.float32(0), [len(self._index.panels[panel]) for panel in place])
+        blank = np.zeros([len(self._index.panels[panel]) for panel in place], np.float32)
         return sum(int(np.count_nonzero(block.kinds == kind)) for block in self._view(place).blocks(blank))
 
     def _view(self, place: Place) -> PairingView:
