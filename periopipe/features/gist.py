@@ -49,7 +49,7 @@ class Gist(CropByCrop):
         return np.array([_envelope(plane, grid) for plane in cv2.split(crop)])
 
 
-def _envelope(plane: NDArray[np.uint8], grid: Grid) -> NDArray[np.float32]:
+def _envelope(plane: NDArray, grid: Grid) -> NDArray[np.float32]:
     """OpenCV's transforms, which are quicker than SciPy's, hold a complex number as two channels."""
     padded = np.log1p(np.pad(plane, MARGIN, "symmetric"), dtype=np.float32)
     smoothing, *gabors = _transfer_functions(*padded.shape)

@@ -76,6 +76,8 @@ class Gallery:
         self.folder = Path(folder).absolute()
         self.charter = charter = read_charter(Path(folder))
         self._locator = LOCATORS.build(charter.locator)
+        # Preparing checks the models against their checksums, which takes as long as a search.
+        self._prepared_sides: set[str] = set()
         if charter.versions != code_versions(charter.system, self._locator):
             raise UserError(
                 f"{folder} was enrolled with another version of '{charter.method}', whose templates do not "
@@ -156,8 +158,9 @@ class Gallery:
         for name in given.keys() - LANDMARK_COLUMNS.keys():
             raise UserError(f"Unknown landmark '{name}'. {suggestion(name, LANDMARK_COLUMNS)}")
         pixels = _pixels(sample.image)
-        if needs_locating(sample.side, given):
+        if sample.side not in self._prepared_sides and needs_locating(sample.side, given):
             self._locator.prepare({sample.side})
+            self._prepared_sides.add(sample.side)
         observation = observe(pixels, side=sample.side, given=given, locator=self._locator)
         if observation["faces"] > 1:
             raise SampleFailure(Reason.SEVERAL_FACES, "crop it to the one that is meant")
