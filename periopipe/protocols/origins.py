@@ -46,7 +46,7 @@ class Origins:
             owners.append(lead[shared])
             origins.append((count + number).astype(np.int32))
             count += len(distinct)
-        keys = np.unique(np.concatenate(owners).astype(np.int64) * count + np.concatenate(origins))
+        keys = _distinct(np.concatenate(owners).astype(np.int64) * count + np.concatenate(origins))
         return cls((keys // count).astype(np.int32), (keys % count).astype(np.int32))
 
     def ignore_shared(self, rows: Rows, columns: Rows, kinds: Kinds) -> None:
@@ -61,12 +61,17 @@ class Origins:
         rows = rows[np.argsort(self.origins[self._starts[rows + 1] - 1], kind="stable")]
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             batch = rows[start : start + _ROWS_AT_ONCE]
-            yield batch, np.unique(owners[_expand(starts, np.unique(self._entries(batch)[1]))[1]])
+            yield batch, _distinct(owners[_expand(starts, _distinct(self._entries(batch)[1]))[1]])
 
     def _entries(self, rows: Rows) -> tuple[NDArray[np.intp], Codes]:
         """Each origin of each row, with that row's place in `rows`."""
         places, entries = _expand(self._starts, rows)
         return places, self.origins[entries]
+
+
+def _distinct(numbers: Rows) -> Rows:
+    """In ascending order. Asked for counts, NumPy sorts; else it hashes first, which is far slower."""
+    return np.unique(numbers, return_counts=True)[0]
 
 
 def _expand(starts: Rows, spans: Rows) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
