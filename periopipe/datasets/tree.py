@@ -170,8 +170,9 @@ class Tree:
     def named(self, pattern: str, among: Iterable[str] | None = None) -> dict[str, re.Match[str]]:
         """The files whose whole name, without its folders, fits a regular expression in any case."""
         if pattern not in self._named:
-            matches = list(map(re.compile(pattern, re.IGNORECASE | re.ASCII).fullmatch, self._names))
-            self._named[pattern] = dict(compress(zip(self.files, matches, strict=True), matches))
+            fits = re.compile(pattern, re.IGNORECASE | re.ASCII).fullmatch
+            matches = zip(self.files, map(fits, self._names), strict=True)
+            self._named[pattern] = {path: match for path, match in matches if match}
         found = self._named[pattern]
         if among is None or not found:
             return dict(found)

@@ -61,7 +61,7 @@ def build_dataset(
     if not "".join(people := columns["subject"].unique().tolist()).isascii():
         # `é` is one letter, whether a folder's name has it as one character or, as on a Mac, as two.
         columns["subject"] = columns["subject"].map({name: normalize("NFC", name) for name in people})
-    columns |= {column: values.array for column, values in given.items() if column not in columns}
+    columns |= {str(column): values.array for column, values in given.items() if column not in columns}
     return Dataset(
         name=name,
         root=tree.root,
