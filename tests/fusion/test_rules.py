@@ -82,7 +82,7 @@ def test_logistic_fusion_agrees_with_scikit_learn_on_all_the_pairs(impostors, to
     pairs = gaussian(1, 1000, impostors)
     scores, genuine = pairs.scores.T.astype(float), pairs.genuine
     inputs = (scores - scores.mean(axis=0)) / np.sqrt((scores[genuine].var(0) + scores[~genuine].var(0)) / 2)
-    peer = LogisticRegression(C=100 / RIDGE / len(genuine), class_weight="balanced", tol=1e-10)
+    peer = LogisticRegression(alpha=RIDGE * len(genuine) / 100, class_weight="balanced", tol=1e-10)
     expected = peer.fit(inputs, genuine).decision_function(inputs)
     ours = fused(FusionSettings(rule="logistic"), pairs, pairs.scores)
     np.testing.assert_allclose(ours, expected, atol=tolerance)
