@@ -111,6 +111,24 @@ def test_a_guess_at_the_threshold_is_confirmed_or_counted_again(monkeypatch, err
     assert_exact(breakdown, scores, person, columns, True)
 
 
+def test_pairs_that_wait_for_the_threshold_give_the_same_intervals(monkeypatch):
+    scores, person, columns, _ = case(2)
+    expected = study(scores, person, columns)[0].covariates
+    monkeypatch.setattr(Measurer, "threshold_range", lambda own, enclosing: (-9, 9))
+    assert study(scores, person, columns)[0].covariates == expected
+
+
+def test_a_level_of_all_samples_has_about_the_headline_interval():
+    # Genuine scores are spread widely, so the EER follows FNMR and hardly FMR.
+    random, person = np.random.default_rng(0), np.repeat(np.arange(100), 6)
+    noise, own = random.standard_normal((600, 600)), random.normal(1, 1, 100)[person]
+    scores = np.where(person[:, None] == person, own + noise / 2, noise / 20).astype(np.float32)
+    breakdown, measurement, _ = study(scores, person, {"light": ["even"] * 600})
+    (level,) = breakdown.covariates[0].levels
+    assert level.eer.value == measurement.eer.value
+    assert np.ptp(level.eer.interval) == pytest.approx(np.ptp(measurement.eer.interval), rel=0.15)
+
+
 def test_the_sample_tells_where_the_threshold_lies(sampled, monkeypatch):
     ranges, likely_range = [], studying.Study._likely_range
     monkeypatch.setattr(studying, "_MOST_DOUBTFUL", -1)

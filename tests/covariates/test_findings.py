@@ -91,7 +91,7 @@ def test_each_pair_is_judged_by_a_line_fitted_without_its_people():
     values, same = scores[a, b].astype(float), person[a] == person[b]
 
     def line(used):
-        model = LogisticRegression(C=1e9, class_weight="balanced", tol=1e-9)
+        model = LogisticRegression(alpha=1e-9, class_weight="balanced", tol=1e-9)
         model.fit(values[used, None] + 500, same[used])
         return model.coef_[0, 0], model.intercept_[0] + 500 * model.coef_[0, 0]
 

@@ -63,6 +63,12 @@ def test_the_table_is_exact_and_kept_for_the_next_run(tmp_path, protocol):
         run(manifest, tmp_path, **settings, covariates=["lihgt"])
 
 
+def test_the_table_covers_only_the_first_of_several_pairings(tmp_path):
+    matrix, subjects = clustered(20, 4)
+    manifest, settings = write_embeddings(tmp_path, matrix, subject=subjects, light=["dim", "bright"] * 40)
+    assert_table_is_exact(run(manifest, tmp_path, **settings, protocol="folds"), "embeddings")
+
+
 def test_planted_effects_are_recovered_from_a_synthetic_ubipr(tmp_path):
     periopipe.synthesise(tmp_path / "ubipr", layout="ubipr", people=110, images=12, scale=0.3, workers=1)
     found = run(tmp_path / "ubipr", tmp_path, methods=["miller", "park-hog"])

@@ -53,6 +53,12 @@ def test_vectors(name, dtype):
     assert np.mean(scores["impostor"] >= metrics.threshold_at_fmr(**scores, fmr=fmr)) <= fmr
 
 
+def test_a_threshold_is_not_rounded_to_the_type_of_the_scores():
+    scores = np.array([0.7], np.float32)  # which is a little less than 0.7
+    assert metrics.error_rates(genuine=scores, impostor=scores, threshold=0.7) == (0, 1, 0.5)
+    assert metrics.error_rates(genuine=scores, impostor=scores, threshold=scores[0]) == (1, 0, 0.5)
+
+
 def test_identification_vector():
     nan = np.nan
     scores = {

@@ -1,11 +1,14 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 
 from periopipe.metrics.blocks import GENUINE, IMPOSTOR, Population, ScoreList
+from periopipe.metrics.combining import subtract
+from periopipe.metrics.estimates import Estimate
 from periopipe.metrics.measurement import Measurement, average, difference
 from periopipe.metrics.measurer import MeasureOptions, Measurer, measure
 from periopipe.metrics.people import UnitCounts, Units
@@ -149,6 +152,45 @@ def test_too_few_or_unknown_people_give_figures_without_intervals():
         assert found.eer.value == few.eer.value
         assert all(estimate.interval is None for estimate in estimates(found))
         assert difference(found, few)["eer_ci"] is None
+
+
+@pytest.mark.parametrize("lacking", [["references"], ["probes", "references"]])
+def test_one_task_whose_scores_name_no_people_leaves_all_without_intervals(lacking):
+    scores, kinds, population = oracle.all_against_all(0)
+    pieces = list(map(oracle.as_list, oracle.blocks(scores, kinds, 50, 150)))
+    pieces[1] = replace(pieces[1], **dict.fromkeys(lacking))
+    found = oracle.drive(pieces, population, OPTIONS, tasks=3).result()
+    assert found.eer == Estimate(measured(scores, kinds, population).eer.value)
+    assert (found.people, found.ranks) == (None, {})
+
+
+def test_independent_pairs_give_fmr_the_binomial_spread():
+    scores, people = np.random.default_rng(0).standard_normal((400, 400)), np.arange(400, dtype=np.int32)
+    kinds = np.triu(np.full(scores.shape, IMPOSTOR, np.uint8), 1)
+    found = measured(scores, kinds, Population(person=people, symmetric=True))
+    fmr = found.at_threshold["fixed"].false_positive
+    binomial = np.sqrt(fmr.value * (1 - fmr.value) / found.impostor)
+    assert fmr.replicates.std() == pytest.approx(binomial, rel=0.2)
+
+
+def test_a_search_that_ties_with_the_threshold_is_an_alarm_in_the_interval_too():
+    # Half of the non-mated probes reach 1, so the target must reject the quarter of the mates that score 1.
+    probes = np.arange(800, dtype=np.int32)
+    mated = probes < 400
+    scores = np.where(mated, 1 + (probes % 4 > 0), probes % 2).astype(float)
+    piece = ScoreList(
+        scores=scores, genuine=mated, probes=probes, references=np.where(mated, probes, 0) + 800
+    )
+    population = Population(person=np.concatenate([probes, probes[mated]]), symmetric=False)
+    fnir = measure(lambda: [piece], population).at_fpir[0.1].false_negative
+    assert fnir.value == 0.25
+    assert fnir.interval == pytest.approx(binomtest(100, 400).proportion_ci(), abs=0.015)
+
+
+def test_a_difference_from_no_errors_joins_the_two_intervals_on_their_own_sides():
+    none, some = Estimate(0, (0, 0.04), np.zeros(9)), Estimate(0.2, (0.17, 0.3), np.linspace(0.1, 0.3, 9))
+    assert subtract(none, some, 50).interval == pytest.approx((-0.3, -0.15))
+    assert subtract(some, none, 50).interval == pytest.approx((0.15, 0.3))
 
 
 def test_people_without_scores_are_not_counted():
