@@ -113,17 +113,12 @@ class Counted:
             for people in _owners(counting.units.person, pairs, genuine=bool(genuine)):
                 self.by_person[genuine, :, AT_GLOBAL] += np.bincount(people, minlength=counting.units.people)
             units = _owners(counting.units.of_sample, pairs, genuine=bool(genuine))
-            planes = (
-                [np.full_like(units[0], GENUINE_PLANE)]
-                if genuine
-                else [other & 1 for other in reversed(units)]
-            )
+            planes = [np.full_like(other, GENUINE_PLANE) if genuine else other & 1 for other in units[::-1]]
             for factor, span in zip(counting.factors, counting.spans, strict=True):
                 cells = factor.cells_of(pairs.probes, pairs.references)
-                inside = np.flatnonzero(cells < len(factor.cells))
+                counts, inside = self.counts[span], np.flatnonzero(cells < len(factor.cells))
                 for plane, unit in zip(planes, units, strict=True):
                     places = cells[inside], plane[inside], unit[inside], AT_GLOBAL
-                    counts = self.counts[span]
                     np.add.at(counts.reshape(-1), np.ravel_multi_index(places, counts.shape), 1)
 
     def _add_impostors(self, counting: Counting, block: ScoreBlock, grades: Array) -> None:
@@ -163,11 +158,8 @@ class Counted:
             _owners(owner, pairs, genuine=True) for owner in (counting.units.person, counting.units.of_sample)
         )
         grades, _ = counting.grade(pairs.scores, np.full(len(people), IMPOSTOR, np.uint8))
-        by_outcome = np.bincount(2 * people + (grades & 1), minlength=2 * counting.units.people).reshape(
-            -1, 2
-        )
-        self.by_person[1, :, TRIALS] += by_outcome.sum(axis=1)
-        self.by_person[1, :, AT_GLOBAL] += by_outcome[:, 1]
+        np.add.at(self.by_person[1, :, TRIALS], people, 1)
+        np.add.at(self.by_person[1, :, AT_GLOBAL], people, (grades & 1).astype(np.int64))
         for factor, span in zip(counting.factors, counting.spans, strict=True):
             cells = factor.cells_of(pairs.probes, pairs.references)
             tables = counting.bounds[span], self.counts[span], self.seen[span]

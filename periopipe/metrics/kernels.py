@@ -34,7 +34,7 @@ def _size(score: Any) -> Any:
 
 
 @kernel
-def size_range(scores: Array) -> tuple[int, int]:
+def size_range(scores: Array) -> tuple[Any, Any]:
     """The least and the greatest size. The first is the greater if there is no score."""
     least, greatest = np.uint32(INFINITE_SIZE), np.uint32(0)
     for index in range(len(scores)):
@@ -267,7 +267,7 @@ def count_losses(scores: Array, ordered: Array, origin: float, scale: float, sta
     `starts[b]` is where bucket b begins in `ordered`, which spares nearly all of a binary search.
     """
     buckets, unsure = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
-    total, one = 0, np.uint32(1)
+    total, one = np.int64(0), np.uint32(1)
     for start in range(0, len(scores), _RUN):
         run, count = scores[start : start + _RUN], np.uint64(0)
         fill_buckets(run, origin, scale, float(len(starts) - 2), buckets)
@@ -287,4 +287,4 @@ def count_losses(scores: Array, ordered: Array, origin: float, scale: float, sta
             if up_to > low and ordered[up_to - 1] == score:
                 below = _count_below(ordered, low, up_to, score, False)
             total += below + up_to - 2 * low
-    return total
+    return int(total)

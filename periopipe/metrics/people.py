@@ -117,8 +117,10 @@ class UnitCounts(BuildsTables):
 
     def add(self, total: Table, batch: Batch) -> None:
         assert batch.probes is not None and batch.references is not None
-        units = self.unit_of_sample.take(batch.probes), self.unit_of_sample.take(batch.references)
+        rows, columns = self.unit_of_sample.take(batch.probes), self.unit_of_sample.take(batch.references)
         if batch.scores.ndim == 2:
-            kernels.count_units(batch.scores, *units, *self._look_up, total.values)
+            kernels.count_units(batch.scores, rows, columns, *self._look_up, total.values)
         else:
-            kernels.count_listed_units(batch.scores, *units, batch.genuine, *self._look_up, total.values)
+            kernels.count_listed_units(
+                batch.scores, rows, columns, batch.genuine, *self._look_up, total.values
+            )

@@ -123,7 +123,8 @@ class Scoring:
         self.computed |= total.computed
         for measured, scan in list(self._scans.items()):
             # A pairing without pairs is in no task.
-            self._measurers[measured].finish_pass(total.tallies.pop(measured, None) or scan.start())
+            tally = total.tallies.pop(measured) if measured in total.tallies else scan.start()
+            self._measurers[measured].finish_pass(tally)
             self._advance(measured)
         self.breakdowns.finish_pass(total.studies)
 

@@ -113,7 +113,8 @@ class PairingView:
             scores = _combined(scores, self._starts[0], self._starts[1], self._combine)
         for kinds, probes, references, transposed, part in self._ways:
             oriented = _part(scores, *part) if part else scores
-            oriented = cv2.transpose(oriented) if transposed else oriented
+            if transposed:
+                oriented = np.asarray(cv2.transpose(oriented))
             yield ScoreBlock(scores=oriented, kinds=kinds, probes=probes, references=references)
 
 
