@@ -124,7 +124,7 @@ def conduct(request: Request, evaluate: Callable[[RunState], None]) -> Study:
         evaluate(state)
     run = open_run(state.out)
     findings = list(_findings(request, state, run))
-    write_study(request.out, factor, findings, run, (described or state).dataset.name)
+    write_study(request.out, factor, findings, run, (described or state).dataset.title)
     return Study(request.out, findings, run)
 
 

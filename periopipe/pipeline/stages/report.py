@@ -35,7 +35,7 @@ def report(state: RunState) -> None:
     breakdowns = {name: state.scoring.breakdowns.found[name] for name in state.scoring.scorers.names}
     methods = _method_results(state)
     results = Results(
-        title=state.dataset.name,
+        title=state.dataset.title,
         protocol=state.design.description,
         methods=methods,
         synthetic=state.dataset.synthetic,
