@@ -79,6 +79,11 @@ def measure_eye(image: np.ndarray, landmarks: Mapping[str, float], side: str) ->
     }
 
 
+def are_profiles(observations: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Whether each head is turned so far that the nose hides an eye."""
+    return np.any([observations[f"{side}_visibility"] == 0 for side in SIDES], axis=0)
+
+
 class QualityLimits(Settings):
     """The defaults turn away only what is hopeless. A measure that is unknown passes."""
 

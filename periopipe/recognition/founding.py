@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,13 @@ from pydantic import TypeAdapter
 
 from periopipe.errors import UserError
 from periopipe.imaging.landmarks import SIDES
+from periopipe.imaging.observe import OBSERVATION_COLUMNS
 from periopipe.imaging.quality import QualityLimits
 from periopipe.methods.method import Method
 from periopipe.methods.stored import StoredSystem
+from periopipe.metrics import measurer
+from periopipe.metrics.blocks import ScoreBlock
+from periopipe.recognition.admission import admit
 from periopipe.recognition.charter import CHARTER, FORMAT, LOCK, MODELS, PEOPLE, Charter
 from periopipe.recognition.system import cohort_name, parts_of
 from periopipe.recognition.thresholds import ImpostorTail, checked_rate
@@ -48,18 +54,23 @@ def found(folder: Path, run: Run, method: str | None, fmr: float) -> None:
         )
     figures, settings = run.metrics["methods"][name], run.settings
     calibration = figures.get("calibration")
+    faces = bool((run.samples["side"] == "both").any())
+    limits = _limits(run.samples, QualityLimits.parse(settings["quality"], str(run.folder)))
+    tail = ImpostorTail(stored.thresholds, stored.fmr, figures["impostor"])
+    if settings["keep_scores"]:
+        tail = _tail_without_refused(run, name, QualityLimits(**limits), faces=faces) or tail
     charter = Charter(
         format=FORMAT,
         method=name,
         versions=stored.versions,
         synthetic=run.metrics["synthetic"],
-        faces=bool((run.samples["side"] == "both").any()),
+        faces=faces,
         locator=settings["locator"],
-        quality=_limits(run.samples, QualityLimits.parse(settings["quality"], str(run.folder))),
+        quality=limits,
         eyes=settings["eyes"],
         system=stored.system,
         fmr=checked_rate(fmr),
-        tail=ImpostorTail(stored.thresholds, stored.fmr, figures["impostor"]),
+        tail=tail,
         calibration=calibration and {key: calibration[key] for key in ("slope", "offset")},
     )
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
@@ -93,6 +104,32 @@ def abandon(folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
         for section in (MODELS, PEOPLE):
             shutil.rmtree(folder / section)
+
+
+def _tail_without_refused(
+    run: Run, method: str, limits: QualityLimits, *, faces: bool
+) -> ImpostorTail | None:
+    """A few images that the gallery would refuse can give all of the highest impostor scores.
+
+    None if the run scored no such image.
+    """
+    observations = {name: run.samples[name].to_numpy(float) for name in OBSERVATION_COLUMNS}
+    taken = np.ones(len(run.samples), bool)
+    taken[list(admit(observations, limits, faces=faces, eyes=run.settings["eyes"])[1])] = False
+    if taken[run.samples["status"] == "ok"].all():
+        return None
+    first_subset = next(iter(run.metrics["methods"][method].get("subsets") or [None]))
+
+    def blocks() -> Iterator[ScoreBlock]:
+        for block in run.blocks(method, subset=first_subset):
+            yield replace(block, kinds=block.kinds * np.outer(taken[block.probes], taken[block.references]))
+
+    found = measurer.measure(blocks)
+    if not found.genuine or not found.impostor:
+        raise UserError(
+            f"{run.folder} has too few images that a gallery would take: most show profiles or groups."
+        )
+    return ImpostorTail(found.det.thresholds[:-1].tolist(), found.det.fmr[:-1].tolist(), found.impostor)
 
 
 def _cohort(part: StoredSystem, store: Store) -> np.ndarray:

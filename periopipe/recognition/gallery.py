@@ -4,6 +4,8 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +20,7 @@ from periopipe.imaging.observe import observe
 from periopipe.imaging.quality import QualityLimits
 from periopipe.learning.learners import Model
 from periopipe.learning.normalising import Scores
+from periopipe.recognition.admission import admit
 from periopipe.recognition.charter import MODELS, PEOPLE, read_charter
 from periopipe.recognition.roll import Roll
 from periopipe.recognition.system import Enrolled, Sighting, build, code_versions
@@ -87,6 +90,9 @@ class Gallery:
         self._system = build(charter.system, self._model)
         self._roll = Roll(self.folder / PEOPLE, self._system)
 
+    def __repr__(self) -> str:
+        return f"Gallery({str(self.folder)!r}, method={self.charter.method!r})"
+
     @classmethod
     def create(
         cls, folder: PathLike, run: Run | PathLike, *, method: str | None = None, fmr: float = DEFAULT_FMR
@@ -111,8 +117,6 @@ class Gallery:
         return self.enrol_described(subject, map(self.describe, images))
 
     def enrol_described(self, subject: str, described: Iterable[Enrolled]) -> int:
-        if not subject.strip():
-            raise UserError("A subject needs a name.")
         return self._roll.add(subject, list(described))
 
     def remove(self, subject: str) -> None:
@@ -162,20 +166,11 @@ class Gallery:
             self._locator.prepare({sample.side})
             self._prepared_sides.add(sample.side)
         observation = observe(pixels, side=sample.side, given=given, locator=self._locator)
-        if observation["faces"] > 1:
-            raise SampleFailure(Reason.SEVERAL_FACES, "crop it to the one that is meant")
-        if sample.side == "both" and 0 in (observation[f"{side}_visibility"] for side in SIDES):
-            # Profiles of different people can look more alike than a threshold from frontal faces allows for.
-            raise SampleFailure(Reason.LOW_QUALITY, "the head is turned so far that one eye is hidden")
-        usable, causes = self._limits.usable({name: np.array([value]) for name, value in observation.items()})
-        sides = [
-            side
-            for side, ok in zip(SIDES, usable[0], strict=True)
-            if ok and self.charter.eyes in (side, "both")
-        ]
-        if not sides:
-            raise SampleFailure(Reason.LOW_QUALITY, causes[0] or f"it has no usable {self.charter.eyes} eye")
-        return Sighting(pixels, observation, sides)
+        columns = {name: np.array([value]) for name, value in observation.items()}
+        usable, refusals = admit(columns, self._limits, faces=self.charter.faces, eyes=self.charter.eyes)
+        if refusals:
+            raise refusals[0]
+        return Sighting(pixels, observation, list(compress(SIDES, usable[0])))
 
     def _answer(
         self, scores: Mapping[str, Scores], comparisons: int, fmr: float | None, top: int = 1
@@ -208,7 +203,10 @@ class Gallery:
         return arrays_from(stored)
 
     def _unknown(self, subject: str) -> UserError:
-        return UserError(f"Nobody is enrolled as '{subject}' in {self.folder}.")
+        near = "".join(
+            f" Did you mean '{name}'?" for name in get_close_matches(subject, self.subjects, 1, 0.8)
+        )
+        return UserError(f"Nobody is enrolled as '{subject}' in {self.folder}.{near}")
 
 
 def _comparisons(scores: Scores) -> int:
@@ -222,6 +220,11 @@ def _pixels(image: Any) -> NDArray[np.uint8]:
                 f"Pixels must be uint8, grey (h, w) or BGR (h, w, 3), not {image.dtype} {image.shape}."
             )
         return image
+    if not isinstance(image, str | os.PathLike):
+        raise UserError(
+            f"An image is a file, a NumPy array or a Sample, not a {type(image).__name__}. "
+            "Give several to 'enrol' as separate arguments."
+        )
     try:
         return decode(read_bytes(os.fspath(image)))
     except OSError as error:

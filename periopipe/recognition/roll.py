@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -114,7 +115,12 @@ class Roll:
 
     def _file(self, subject: str) -> Path:
         """Named by a key, so that any text can be a subject, and a listing shows no names."""
-        return self._folder / key_of(subject)
+        if not isinstance(subject, str) or not subject.strip():
+            raise UserError(f"A subject needs a name, as text, and {subject!r} is none.")
+        # A folder's name and a typed one may spell the same accent in different code points.
+        spellings = subject, normalize("NFC", subject), normalize("NFD", subject)
+        files = [self._folder / key_of(each) for each in spellings]
+        return next(filter(Path.exists, files), files[0])
 
     @staticmethod
     def _load(file: Path) -> Enrolled | None:

@@ -282,3 +282,36 @@ def test_the_commands_on_real_faces(run, real_data, tmp_path):
     assert refused.returncode == 2 and "no_face" in refused.stderr
     with pytest.raises(RefusedImage, match="one eye is hidden"):
         Gallery(gallery).identify(real_data / "london" / "smiling_right_profile" / "002_10.jpg")
+
+
+def test_profiles_in_the_run_do_not_set_the_threshold(run, real_data, tmp_path):
+    images = [path for path in sorted(real_data.glob("london/*/*.jpg")) if int(path.name[:3]) <= 45]
+    table = pd.DataFrame({"path": images, "subject": [path.name[:3] for path in images]})
+    table.to_csv(tmp_path / "all.csv", index=False)
+    finished = run(tmp_path / "all.csv", methods="texture", covariates=[])
+    assert any("in full profile" in note for note in finished.metrics["notes"])
+
+    scores, subject = finished.scores().to_numpy(), table["subject"].to_numpy()
+    impostor = np.triu(subject[:, None] != subject) & ~np.isnan(scores)
+    taken = np.array(["profile" not in path.parent.name for path in images])
+    highest = scores[impostor & np.outer(taken, taken)].max()
+    tail = Gallery.create(tmp_path / "gallery", finished).charter.tail
+    assert tail.threshold(10 / tail.pairs, 1)[0] <= highest
+    assert min(np.array(tail.thresholds)[np.array(tail.fmr) == 0], default=highest) < scores[impostor].max()
+    assert tail.pairs == np.count_nonzero(impostor & np.outer(taken, taken))
+
+
+def test_mistaken_names_and_images_get_a_message(evaluated, tmp_path):
+    run, samples, _ = evaluated
+    gallery = Gallery.create(tmp_path / "gallery", run, method="miller")
+    gallery.enrol("Zoe\N{COMBINING DIAERESIS} Silva", samples[121])
+    assert gallery.enrol("Zoë Silva", samples[121]) == 0
+    assert gallery.verify("Zoë Silva", samples[121]).match
+    for call, arguments, message in [
+        (gallery.verify, ("Zoe Silva", samples[121]), "Did you mean"),
+        (gallery.verify, (samples[121].image, "Zoë Silva"), "needs a name"),
+        (gallery.enrol, (7, samples[122]), "needs a name"),
+        (gallery.enrol, ("x", Sample([samples[122].image], "right")), "not a list"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            call(*arguments)

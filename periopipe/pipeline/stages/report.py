@@ -12,6 +12,7 @@ from periopipe.covariates.tables import cell_tables
 from periopipe.errors import Reason
 from periopipe.experiment import EMBEDDINGS, FUSION
 from periopipe.imaging.landmarks import SIDES
+from periopipe.imaging.quality import are_profiles
 from periopipe.metrics.measurement import average
 from periopipe.pipeline.addresses import crop_shelf
 from periopipe.pipeline.indexing import index_run
@@ -104,6 +105,9 @@ def _notes(state: RunState, samples: pd.DataFrame) -> Iterator[str]:
     faces = (samples["side"] == "both").to_numpy() & (state.comparisons.lead >= 0)
     if state.experiment.eyes == "both" and (one_eyed := int((faces & ~state.eyes.all(axis=1)).sum())):
         yield f"Faces with only one usable eye, which are scored on that eye: {one_eyed:,}."
+    if state.experiment.methods and (profiles := int((faces & are_profiles(state.observations)).sum())):
+        yield (f"Faces in full profile, which are cropped too small and can match each other: {profiles:,}.")
+    yield from state.development.notes if state.development else ()
     if state.development and (shared := state.development.subjects & set(samples["subject"])):
         yield (
             f"Subjects whose names are also in the development run: {len(shared):,}. If they are the same "
