@@ -67,8 +67,9 @@ def test_a_gallery_gives_the_same_answer(stored):
     image = periopipe.Sample(stored / "eyes/images/p0003/001_left.jpg", "left")
     now = periopipe.Gallery(stored / "gallery").identify(image)
     assert (now.match, now.threshold) == (then["match"], pytest.approx(then["threshold"]))
+    # The eye is located anew, and its place differs a little between processors.
     assert {each.subject: each.score for each in now.candidates} == pytest.approx(
-        {each["subject"]: each["score"] for each in then["candidates"]}, abs=1e-3
+        {each["subject"]: each["score"] for each in then["candidates"]}, abs=0.01
     )
 
 
