@@ -20,7 +20,7 @@ from measuring import print_table
 from sweep_inputs import OUTPUTS, SMALL, Call, finished
 
 # A call that is quicker than this is repeated, so that its first imports do not count.
-REPEAT_BELOW_SECONDS = 0.7
+REPEAT_BELOW_SECONDS = 1.5
 
 
 def seconds(call: Call) -> tuple[float, float]:

@@ -52,14 +52,27 @@ def stored() -> Iterator[Row]:
         # The samples' table says what the numbers are.
         return ours, lambda: (np.load(file), pd.read_parquet(run.folder / "samples.parquet"))
 
+    def select(name, kind):
+        run, file = finished(name), fresh() / "scores.npy"
+        np.save(file, run.scores())
+
+        def bare():
+            person = pd.read_parquet(run.folder / "samples.parquet")["subject"].factorize()[0]
+            same = person[:, None] == person
+            return np.load(file)[np.triu(same if kind == "genuine" else ~same, 1)]
+
+        return lambda: getattr(periopipe.open_run(run.folder), kind)().compute(), bare
+
     def report(name):
         words = "report", finished(name).folder, "--out"
         command(*words, first := fresh() / "report")()
         figures = len(list(first.rglob("*.svg")))
         return lambda: command(*words, fresh() / "report")(), peer(peers.draw_curves, fresh(), figures)
 
-    for name, member in product((SMALL, MANY), ("scores", "templates", "genuine", "impostor", "blocks")):
+    for name, member in product((SMALL, MANY), ("scores", "templates", "blocks")):
         yield f"Run.{member}()", name, "numpy.load", partial(read, name, member)
+    for name, kind in product((SMALL, MANY), ("genuine", "impostor")):
+        yield f"Run.{kind}()", name, "numpy.load and a mask", partial(select, name, kind)
     for name in (SMALL, MANY):
         yield "report", name, "Matplotlib, as many figures", partial(report, name)
 

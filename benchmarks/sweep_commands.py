@@ -32,6 +32,7 @@ from sweep_inputs import (
 )
 
 import periopipe
+from periopipe.imaging.landmarks import LANDMARK_COLUMNS
 from periopipe.protocols.general import GENERAL
 from periopipe.studies.factors import FACTORS
 
@@ -198,7 +199,9 @@ def recognition() -> Iterator[Row]:
     def call():
         folder, _, files = enrolled()
         identify = periopipe.Gallery(folder).identify
-        return partial(identify, periopipe.Sample(files[0], "left")), partial(peers.describe_files, files[0])
+        landmarks = pd.read_csv(inputs.images(MANY_IMAGES)).filter(LANDMARK_COLUMNS).iloc[0].to_dict()
+        sample = periopipe.Sample(files[0], "left", landmarks)
+        return partial(identify, sample), partial(peers.describe_files, files[0])
 
     yield "Gallery.identify()", MANY_IMAGES, "scikit-image describes one", call
     yield "enrol", MANY_IMAGES, "scikit-image describes each", enrol
