@@ -24,9 +24,11 @@ from periopipe.cli import (
     study,
     synth,
 )
+from periopipe.cli.group import Commands
 from periopipe.errors import PeriopipeError, UserError
 
 app = typer.Typer(
+    cls=Commands,
     help="Exact, full-scale evaluation of periocular recognition. Start with 'periopipe demo'.",
     no_args_is_help=True,
     add_completion=False,
