@@ -3,7 +3,8 @@
 from __future__ import annotations  # or else inspect.signature fails on types that are imported late
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
@@ -12,6 +13,9 @@ from periopipe.flows.embedded import EmbeddedServer, server_unless_named
 from periopipe.runs.run import Run, open_run
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from pandas import DataFrame
+
     from periopipe.experiment import Experiment
     from periopipe.methods.method import Method
     from periopipe.pipeline.plan import Plan
@@ -24,7 +28,7 @@ class RunSettings(TypedDict, total=False):
     """The keys of an experiment file. They override the file's own, where the source is one."""
 
     methods: Written | Method | Sequence[Written | Method] | None
-    embeddings: PathLike | None
+    embeddings: PathLike | ArrayLike | None
     metric: str | None
     fuse: Written | None
     protocol: Written | None
@@ -49,14 +53,39 @@ class RunSettings(TypedDict, total=False):
     block_size: int | None
 
 
-def run(source: PathLike, *, progress: bool = False, **settings: Unpack[RunSettings]) -> Run:
-    """Evaluate an experiment file, a catalog name, a folder or a manifest.
+def run(source: PathLike | DataFrame, *, progress: bool = False, **settings: Unpack[RunSettings]) -> Run:
+    """Evaluate an experiment file, a catalog name, a folder or a manifest, which may be a DataFrame.
+
+    The settings are the keys of an experiment file (docs/experiments.md), and override its own.
+
+    methods: names or recipes, by default "texture". `periopipe methods` lists them.
+    embeddings: your own features, as a .npy file or an array with a row for each row of the manifest.
+    metric: compares the embeddings: "cosine" (the default), "euclidean", "manhattan" or "chi2".
+    fuse: adds the methods' fusion: "sum", "max", "product", "logistic" or "mlp".
+    protocol: which pairs are compared, by default the database's own or all.
+    learning_folds: into how many folds people are split for learning: 3, 5 (the default), 7 or 9.
+    eyes: "both" (the default), "left" or "right".
+    locator: what finds the eyes where no landmarks are given.
+    quality: limits on size, sharpness and more, beyond which a sample fails.
+    measure: a dictionary of fmr_targets, ranks, fpir_targets, thresholds and seed.
+    covariates: the columns to break the errors down by, by default all that suit.
+    thresholds_from: a run on development data, whose thresholds are applied to this one.
+    reader, pattern, side, frames: how to read the source, where its layout does not say.
+    keep_scores: False gives the same figures without storing the score matrix.
+    out: the folder for the results, by default under periopipe-runs.
+    cache: where crops, templates and scores are kept.
+    workers, scheduler, slurm: a number of local processes, a Dask cluster's address, or SLURM jobs.
+    prefect: False runs the same stages without a Prefect server.
+    block_size: the samples along a side of a block of scores. Lower it to save memory.
+    progress: shows progress bars.
 
     Raises UserError, with the cause, for anything that the caller can mend.
     """
     # The server takes longest to start, so it starts before even the settings are read.
-    with server_unless_named(wanted=settings.get("prefect") is not False) as server:
-        experiment = _experiment(source, settings)
+    with (
+        server_unless_named(wanted=settings.get("prefect") is not False) as server,
+        _experiment(source, settings, for_workers=True) as experiment,
+    ):
         if server and not experiment.prefect:
             server.close()
         return run_experiment(experiment, server, progress=progress)
@@ -76,11 +105,12 @@ def run_experiment(experiment: Experiment, server: EmbeddedServer | None, *, pro
     return open_run(state.out)
 
 
-def plan(source: PathLike, *, progress: bool = False, **settings: Unpack[RunSettings]) -> Plan:
+def plan(source: PathLike | DataFrame, *, progress: bool = False, **settings: Unpack[RunSettings]) -> Plan:
     """What `run` would do: pairs, disk, memory and what is cached. `Plan.check` raises if it cannot fit."""
     from periopipe.pipeline.preparation import dry_run
 
-    return dry_run(_experiment(source, settings), progress=progress)
+    with _experiment(source, settings, for_workers=False) as experiment:
+        return dry_run(experiment, progress=progress)
 
 
 def demo(*, progress: bool = False, **settings: Unpack[RunSettings]) -> Run:
@@ -102,7 +132,12 @@ def demo(*, progress: bool = False, **settings: Unpack[RunSettings]) -> Run:
     return run(manifest, progress=progress, **chosen)
 
 
-def _experiment(source: PathLike, settings: RunSettings) -> Experiment:
-    from periopipe.experiment import Experiment
+@contextmanager
+def _experiment(source: object, settings: RunSettings, *, for_workers: bool) -> Iterator[Experiment]:
+    from periopipe.experiment import IN_MEMORY, Experiment, held_in_memory
+    from periopipe.memory import saved
 
-    return Experiment.load(source, **settings)
+    held = held_in_memory(source, settings)
+    named: dict[str, Any] = {"source": source, **settings, **dict.fromkeys(held, IN_MEMORY)}
+    with saved(Experiment.load(**named), held, for_workers=for_workers) as experiment:
+        yield experiment

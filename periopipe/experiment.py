@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from periopipe.datasets.options import SourceOptions
 from periopipe.errors import UserError
@@ -26,6 +26,8 @@ from periopipe.yamlfiles import read_yaml
 
 EMBEDDINGS = "embeddings"
 FUSION = "fusion"
+# What stands in the settings for a table or an array that a Python caller gave.
+IN_MEMORY = "(given in memory)"
 
 Location = Annotated[str, BeforeValidator(lambda at: os.fspath(at) if isinstance(at, os.PathLike) else at)]
 
@@ -62,6 +64,7 @@ class Experiment(SourceOptions):
     prefect: bool = True
     block_size: int = Field(2048, ge=1, le=16384)
     regressions: tuple[Regression, ...] = ()  # these fail a scheduled run
+    _temporary: tuple[str, ...] = PrivateAttr(())  # the settings whose files do not outlast the run
 
     @model_validator(mode="before")
     @classmethod
@@ -92,17 +95,32 @@ class Experiment(SourceOptions):
     @classmethod
     def load(cls, source: str | os.PathLike[str], **overrides: object) -> Self:
         """From an experiment file or any other source. An override of None leaves its setting alone."""
-        refuse_credentials(source := os.fspath(source))
         given = {key: value for key, value in overrides.items() if value is not None}
+        for key, value in held_in_memory(source, given).items():
+            raise UserError(
+                f"Here '{key}' must be a path, not {type(value).__name__}. Save it, and give its name."
+            )
+        refuse_credentials(source := os.fspath(source))
         if not source.lower().endswith((".yaml", ".yml")):
             return cls.parse(_anchored({"source": source} | given, Path.cwd()), "Settings")
         written = read_yaml(source)
         if not isinstance(written, dict):
             raise UserError(f"{source}: expected settings such as 'source: FOLDER' and 'methods: [miller]'.")
         written = {key: value for key, value in written.items() if value is not None}
+        if lost := [key for key, value in written.items() if value == IN_MEMORY and key not in given]:
+            raise UserError(
+                f"{source}: the run's {' and '.join(lost)} came from Python, and no copy was kept. "
+                f"Repeat that call, or write a file's name in place of '{IN_MEMORY}'."
+            )
         if given.keys() & _CLUSTERS:
             written = {key: value for key, value in written.items() if key not in _CLUSTERS}
         return cls.parse(_anchored(written, Path(source).parent) | _anchored(given, Path.cwd()), source)
+
+    def reading(self, files: Mapping[str, str]) -> Self:
+        """With temporary files for the settings that are `IN_MEMORY`. `as_written` does not name them."""
+        experiment = self.model_copy(update=files)
+        experiment._temporary = tuple(files)
+        return experiment
 
     def scored_names(self) -> list[str]:
         """The methods that compare templates: all but the fusion."""
@@ -110,7 +128,16 @@ class Experiment(SourceOptions):
 
     def as_written(self) -> dict[str, Any]:
         """Every setting that a figure depends on, defaults included."""
-        return self.model_dump(mode="json", exclude=_EXECUTION, exclude_none=True)
+        written = self.model_dump(mode="json", exclude=_EXECUTION, exclude_none=True)
+        return written | dict.fromkeys(self._temporary, IN_MEMORY)
+
+
+def held_in_memory(source: object, settings: Mapping[str, object]) -> dict[str, object]:
+    """The inputs that are given as they are, and not by name."""
+    inputs = {"source": source}
+    if (embeddings := settings.get("embeddings")) is not None:
+        inputs["embeddings"] = embeddings
+    return {key: value for key, value in inputs.items() if not isinstance(value, str | os.PathLike)}
 
 
 def _refuse_credentials(written: object) -> None:
@@ -126,7 +153,7 @@ def _anchored(settings: Mapping[str, object], folder: Path) -> dict[str, object]
     anchored = dict(settings)
     for key in _LOCATIONS:
         written = settings.get(key)
-        if not isinstance(written, str | os.PathLike) or not str(written) or "://" in str(written):
+        if not isinstance(written, str | os.PathLike) or written in ("", IN_MEMORY) or "://" in str(written):
             continue
         path = folder / Path(written).expanduser()
         if re.search("[\ud800-\udfff]", str(path)):

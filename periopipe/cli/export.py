@@ -1,5 +1,7 @@
 """`periopipe export`."""
 
+import sys
+import warnings
 from enum import StrEnum
 from typing import Annotated
 
@@ -25,5 +27,9 @@ def export(
     """Write a run's scores as bob, PyEER or BEE files."""
     from periopipe.runs.run import open_run
 
-    for file in open_run(run, cache=cache).export(out, format=format.value, method=method, subset=subset):
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as cautions:
+        files = open_run(run, cache=cache).export(out, format=format.value, method=method, subset=subset)
+    for file in files:
         print(file)
+    for caution in cautions:
+        print(f"Warning: {caution.message}", file=sys.stderr)

@@ -63,7 +63,7 @@ def fnmr_at_fmr(*, genuine: Scores, impostor: Scores, fmr: float) -> float | Non
     >>> fnmr_at_fmr(genuine=[4, 5, 7, 8], impostor=[1, 2, 3, 6], fmr=0.01)
     0.5
     """
-    return target_point(_ladder(genuine, impostor, fmr), fmr).false_negative.value
+    return target_point(_ladder(genuine, impostor, _number("fmr", fmr)), fmr).false_negative.value
 
 
 def threshold_at_fmr(*, genuine: Scores, impostor: Scores, fmr: float) -> float | None:
@@ -72,7 +72,7 @@ def threshold_at_fmr(*, genuine: Scores, impostor: Scores, fmr: float) -> float 
     >>> print(threshold_at_fmr(genuine=[6, 7], impostor=[1, 2, 3, 4], fmr=0.25))
     4.0
     """
-    return _unrounded(target_point(_ladder(genuine, impostor, fmr), fmr).threshold)
+    return _unrounded(target_point(_ladder(genuine, impostor, _number("fmr", fmr)), fmr).threshold)
 
 
 def error_rates(*, genuine: Scores, impostor: Scores, threshold: float) -> ErrorRates:
@@ -81,7 +81,7 @@ def error_rates(*, genuine: Scores, impostor: Scores, threshold: float) -> Error
     >>> error_rates(genuine=[4, 5, 7, 8], impostor=[1, 2, 3, 6], threshold=6)
     ErrorRates(fmr=0.25, fnmr=0.5, hter=0.375)
     """
-    accepted = Accepted([-math.inf, _checked(threshold)])
+    accepted = Accepted([-math.inf, _number("threshold", threshold)])
     impostors, genuines = _collect(accepted, genuine, impostor).values.tolist()
     fmr, fnmr = share(impostors[1], impostors[0]), share(genuines[0] - genuines[1], genuines[0])
     return ErrorRates(fmr, fnmr, None if fmr is None or fnmr is None else (fmr + fnmr) / 2)
@@ -131,16 +131,18 @@ def open_set_rates(*, genuine: Scores, impostor: Scores, threshold: float, rank:
     >>> open_set_rates(genuine=[3, 2, np.nan, np.nan], impostor=[[1, 2], [5, 4], [3, 1], [2, 1]], threshold=3)
     OpenSetRates(fpir=0.5, fnir=0.5)
     """
-    if rank < 1:
+    if _number("rank", rank) < 1:
         raise UserError(f"rank is {rank}, but ranks start at 1")
     searches = _searches(genuine, impostor)
-    return OpenSetRates(searches.fpir(_checked(threshold)), searches.fnir(threshold, rank))
+    return OpenSetRates(searches.fpir(_number("threshold", threshold)), searches.fnir(threshold, rank))
 
 
-def _checked(threshold: float) -> float:
-    if threshold is None or math.isnan(threshold):
-        raise UserError(f"the threshold is {threshold}, not a number")
-    return threshold
+def _number(name: str, value: Any) -> Any:
+    if np.ndim(value):
+        raise UserError(f"{name} must be one number: call the function once for each")
+    if not hasattr(value, "__float__") or math.isnan(value):
+        raise UserError(f"{name} is {value!r}, not a number")
+    return value
 
 
 def _unrounded(threshold: float | None) -> float | None:

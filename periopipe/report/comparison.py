@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from periopipe.covariates.findings import Correlations
@@ -12,14 +12,7 @@ from periopipe.report.pages import write_record_report
 from periopipe.report.record import Record, ranked, read_record
 from periopipe.report.tables import Cell, Table, count_cell
 from periopipe.report.wording import listed
-from periopipe.runs.folder import (
-    REPORT,
-    check_destination,
-    default_destination,
-    holds_run,
-    located,
-    publishing,
-)
+from periopipe.runs.folder import REPORT, check_destination, default_destination, located, publishing
 from periopipe.runs.run import Run, open_run
 from periopipe.settings import suggestion
 
@@ -29,12 +22,15 @@ Folder = str | os.PathLike[str]
 @dataclass(frozen=True)
 class Comparison:
     folder: Path | str
-    record: Record
+    record: Record = field(repr=False)
     cautions: Sequence[str]  # why the runs' figures are not alike
 
 
 def compare(
-    runs: Folder | Run | Sequence[Folder | Run], *, out: Folder | None = None, methods: Sequence[str] = ()
+    runs: Folder | Run | Sequence[Folder | Run],
+    *,
+    out: Folder | None = None,
+    methods: str | Sequence[str] = (),
 ) -> Comparison:
     """Write `report.html`, `figures/` and `tables/` for the runs together; for `methods` alone, if given."""
     given = [runs] if isinstance(runs, str | os.PathLike | Run) else runs
@@ -44,14 +40,13 @@ def compare(
     if not opened:
         raise UserError("Name at least one run's folder.")
     folder = located(out or default_destination("report"))
-    if holds_run(folder):
-        raise UserError(f"{folder} holds a run, which this report would replace. Choose another --out.")
     check_destination(folder, [REPORT])
     records = {
         name: read_record(run.folder, run.location)
         for name, run in zip(_short_names(list(opened)), opened.values(), strict=True)
     }
-    records = _only(records, methods) if methods else records
+    if methods:
+        records = _only(records, [methods] if isinstance(methods, str) else methods)
     several = len(records) > 1
     record, cautions = _joined(records) if several else next(iter(records.values())), list(_cautions(records))
     with publishing(folder) as staging:

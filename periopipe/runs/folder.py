@@ -1,11 +1,11 @@
-"""A run's folder appears whole, and never replaces a file that periopipe did not write."""
+"""A run's folder appears whole, and replaces only what periopipe wrote for a result of the same kind."""
 
 import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
@@ -42,6 +42,15 @@ _RUN_FILES = (
     RECORD,
 )
 _SHAREABLE = (REPORT, FIGURES, TABLES)
+# A result is of the kind of the first of these files that it has. It replaces only one of its own kind.
+_KINDS = {
+    INDEX: "a run",
+    METRICS: "an evaluation of score files",
+    REPORT: "a report on runs",
+    "study.csv": "a study",
+    "reproduction.csv": "a reproduction",
+    "comparison.csv": "a comparison with observers",
+}
 
 
 def default_destination(name: str) -> Path:
@@ -75,10 +84,10 @@ def download(url: str, folder: Path) -> None:
 
 
 def check_destination(out: Path | str, names: Iterable[str] = _RUN_FILES) -> None:
-    """Refuse, before any work is done, a folder that the results could not be written to."""
+    """Refuse, before any work is done, a folder that the files of these names could not be written to."""
     with _local(out) as folder:
         try:
-            _check_destination(folder, names)
+            _check_destination(folder, list(names))
         except UserError as error:
             raise UserError(str(error).replace(str(folder), str(out))) from None
 
@@ -109,13 +118,19 @@ def _local(out: Path | str) -> AbstractContextManager[Path]:
     return mirrored(str(out), download, first=RECEIPT, last=METRICS)
 
 
-def _check_destination(out: Path, names: Iterable[str]) -> None:
+def _check_destination(out: Path, names: Collection[str]) -> None:
     nearest = _nearest_existing(out)
     if not nearest.is_dir():
         raise UserError(f"Cannot write the results to {out}: {nearest} is a file, not a folder.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise UserError(f"Cannot write the results to {out}: no permission to write in {nearest}.")
-    for name in (*names, *(name for name in _read_receipt(out) if "/" in name and lies_within(name))):
+    earlier = _read_receipt(out)
+    held, coming = _kind(earlier), _kind(names)
+    if held and coming and held != coming and any(os.path.lexists(out / name) for name in earlier):
+        raise UserError(
+            f"{out} holds {held}, which {coming} would replace. Choose another folder with --out."
+        )
+    for name in (*names, *(name for name in earlier if "/" in name and lies_within(name))):
         inner = (out / name).parent
         if inner != out and (inner.is_symlink() or inner.is_file()):
             raise UserError(f"Cannot write the results to {out}: {inner} is a file or a link, not a folder.")
@@ -126,9 +141,13 @@ def _check_destination(out: Path, names: Iterable[str]) -> None:
             )
 
 
+def _kind(names: Collection[str]) -> str | None:
+    return next((kind for name, kind in _KINDS.items() if name in names), None)
+
+
 @contextmanager
 def _publishing(out: Path) -> Iterator[Path]:
-    check_destination(out)
+    check_destination(out, ())
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=".periopipe-partial-", dir=_nearest_existing(out)))
     try:

@@ -1,8 +1,11 @@
 """A finished run, opened from its folder."""
 
+from __future__ import annotations  # or else inspect.signature fails on types that are imported late
+
 import json
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -26,8 +29,10 @@ from periopipe.urls import check_reachable
 
 if TYPE_CHECKING:
     import dask.array as da
+    import numpy as np
     import pandas as pd
     import xarray as xr
+    from numpy.typing import NDArray
 
     from periopipe.metrics.blocks import ScoreBlock
     from periopipe.runs.index import Index, StoredMethod
@@ -56,7 +61,9 @@ class Run:
             self.metrics: dict[str, Any] = json.loads((self.folder / METRICS).read_bytes())
             found = self.metrics["format"]
         except OSError, ValueError, KeyError, TypeError:
-            raise UserError(f"{folder} is not a run's folder: it has no readable {METRICS}.") from None
+            inner = sorted(str(file.parent) for file in self.folder.glob(f"[!.]*/{METRICS}"))
+            hint = f" Name a run inside it, such as {inner[0]}." if inner else ""
+            raise UserError(f"{folder} is not a run's folder: it has no readable {METRICS}.{hint}") from None
         if found != FORMAT:
             raise UserError(
                 f"{folder} has format {found}, and this periopipe reads format {FORMAT}. Upgrade it."
@@ -77,6 +84,16 @@ class Run:
     def samples(self) -> pd.DataFrame:
         """A row for each sample of the source, in its order."""
         return self._table(SAMPLES)
+
+    @cached_property
+    def forgotten(self) -> NDArray[np.bool_]:
+        """For each row of `samples`, whether `periopipe cache forget` has erased it and its scores."""
+        from periopipe.runs.erasing import FORGOTTEN
+
+        erased = (self.samples["status"] == FORGOTTEN).to_numpy(bool, copy=True)
+        # `samples` may have been read before the erasure, and the scores go by the index.
+        erased[self._index.source_rows[[not key for key in self._index.keys]]] = True
+        return erased
 
     @cached_property
     def covariates(self) -> pd.DataFrame:
@@ -126,7 +143,7 @@ class Run:
 
     def blocks(self, method: str | None = None, *, subset: str | None = None) -> Iterator[ScoreBlock]:
         """Every measured pair once, a block at a time. Samples are numbered by their rows in `samples`."""
-        stored = self._stored_scores(method, subset)
+        stored = self._measured_scores(method, subset)
         return (block for place in stored.places for block in stored.measured(place))
 
     def export(
@@ -144,13 +161,17 @@ class Run:
         if isinstance(located(out), str):
             raise UserError("An export is written to a disk. Give a path, not a URL, and copy the files.")
         pairing = self._index.comparisons.pairings[self._pairing(subset)]
+        rows = self._index.source_rows
+        probes, references = (
+            side[~self.forgotten[side]] for side in (rows[pairing.probes], rows[pairing.references])
+        )
         return export(
             format,
             self.blocks(method, subset=subset),
             subjects=self.samples["subject"].tolist(),
             labels=sample_labels(self.samples),
-            probes=self._index.source_rows[pairing.probes],
-            references=self._index.source_rows[pairing.references],
+            probes=probes,
+            references=references,
             symmetric=pairing.symmetric,
             out=Path(out),
         )
@@ -191,10 +212,22 @@ class Run:
             self._index, self._store(), self._named(method), self._pairing(subset), len(self.samples)
         )
 
+    def _measured_scores(self, method: str | None, subset: str | None) -> StoredScores:
+        """For callers who expect the pairs behind the figures, and could not see that some are gone."""
+        stored = self._stored_scores(method, subset)
+        if count := int(self.forgotten.sum()):
+            warnings.warn(
+                f"'cache forget' has erased {count:,} of the samples of {self.location}. Their scores are "
+                f"left out, so the rest give other figures than {METRICS}. To make the two agree, remove "
+                "that person from the source and run again.",
+                skip_file_prefixes=(str(Path(__file__).parent),),
+            )
+        return stored
+
     def _scores_of_kind(self, kind: str, method: str | None, subset: str | None) -> da.Array:
         from periopipe.runs.labelled import scores_of_kind
 
-        stored, figures = self._stored_scores(method, subset), self.metrics["methods"][self._named(method)]
+        stored, figures = self._measured_scores(method, subset), self.metrics["methods"][self._named(method)]
         if subsets := figures.get("subsets"):
             figures = list(subsets.values())[self._pairing(subset)]
         return scores_of_kind(stored, kind, some_failed=figures["failed_comparisons"][kind] > 0)

@@ -1,13 +1,16 @@
 """Measures score files that other tools wrote, with the metrics and the report of a run."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from periopipe.errors import UserError
 from periopipe.metrics.blocks import IGNORED, Population, ScoreBlock, ScoreList
@@ -17,9 +20,10 @@ from periopipe.metrics.options import MeasureOptions
 from periopipe.report.pages import write_report
 from periopipe.report.record import names_key
 from periopipe.results import MethodResult, Results, StageWork
-from periopipe.runs.folder import check_destination, default_destination, publishing
+from periopipe.runs.folder import METRICS, RECORD, REPORT, check_destination, default_destination, publishing
 from periopipe.runs.run import Run, open_run
 from periopipe.runs.summary import write_metrics
+from periopipe.scorefiles.memory import array_source, table_source
 from periopipe.scorefiles.probes import find_probes
 from periopipe.scorefiles.recognition import Hints, Source, recognise
 from periopipe.tables.labels import look_alike_notes
@@ -42,13 +46,13 @@ class _Measured:
 
 
 def evaluate(
-    files: File | Sequence[File] = (),
+    files: File | Sequence[File] | pd.DataFrame = (),
     *,
     out: File | None = None,
     distance: bool = False,
-    dev: File | Sequence[File] = (),
-    genuine: File | Sequence[File] = (),
-    impostor: File | Sequence[File] = (),
+    dev: File | Sequence[File] | pd.DataFrame = (),
+    genuine: File | Sequence[File] | ArrayLike = (),
+    impostor: File | Sequence[File] | ArrayLike = (),
     histogram: bool = False,
     true_pairs: File | None = None,
     mask: File | None = None,
@@ -62,20 +66,18 @@ def evaluate(
     `distance` declares that a lower score is more alike. `dev` holds each method's development scores, in
     the same order: thresholds are chosen on them and applied to `files`.
     `histogram` and `true_pairs` are for PyEER's files; `mask`, `target_set` and `query_set` for BEE's.
+    One method's scores may be given in memory: a DataFrame with a score file's columns, or two flat arrays
+    as `genuine` and `impostor`.
     """
     started, options = time.perf_counter(), options or MeasureOptions()
     companions = {"true_pairs": true_pairs, "mask": mask, "target_set": target_set, "query_set": query_set}
-    hints = Hints(
-        genuine=_paths(genuine),
-        impostor=_paths(impostor),
-        histogram=histogram,
-        **{name: Path(file) for name, file in companions.items() if file},
-    )
-    sources = recognise(_paths(files), hints)
-    development = dict(zip(sources, _development(_paths(dev), hints, len(sources)), strict=False))
+    paths: dict[str, Any] = {name: Path(file) for name, file in companions.items() if file}
+    hints = Hints(histogram=histogram, **paths)
+    sources = _sources(files, genuine, impostor, hints)
+    development = dict(zip(sources, _development(dev, hints, len(sources)), strict=False))
     folder = fspath(out) if out else default_destination(next(iter(sources)))
     check_reachable(str(folder))
-    check_destination(folder)
+    check_destination(folder, (METRICS, REPORT, RECORD))
 
     methods = {
         name: _measure_after(development[name], source, distance, options)
@@ -100,15 +102,41 @@ def evaluate(
     return open_run(folder)
 
 
-def _paths(files: File | Sequence[File]) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
+def _paths(given: Any) -> list[Path] | None:
+    """None if what is given is not the names of files."""
+    if isinstance(given, str | PathLike):
+        return [Path(given)]
+    if isinstance(given, pd.DataFrame) or not isinstance(given, Iterable) or _holds_numbers(given):
+        return None
+    names = list(given)
+    return list(map(Path, names)) if all(isinstance(name, str | PathLike) for name in names) else None
 
 
-def _development(files: list[Path], hints: Hints, methods: int) -> list[Source]:
+def _holds_numbers(given: object) -> bool:
+    return getattr(getattr(given, "dtype", None), "kind", "O") in "biuf"
+
+
+def _sources(files: Any, genuine: Any, impostor: Any, hints: Hints) -> dict[str, Source]:
+    paths, genuines, impostors = _paths(files), _paths(genuine), _paths(impostor)
+    if paths is not None and genuines is not None and impostors is not None:
+        return recognise(paths, replace(hints, genuine=genuines, impostor=impostors))
+    if hints == Hints() and isinstance(files, pd.DataFrame) and genuines == impostors == []:
+        source = table_source(files)
+    elif hints == Hints() and paths == [] and genuines is None and impostors is None:
+        source = array_source(genuine=genuine, impostor=impostor)
+    else:
+        raise UserError(
+            "Scores in memory are one DataFrame, or two arrays as genuine= and impostor=. They cannot be "
+            "mixed with files, or with the options of a file format. Save several methods as files."
+        )
+    return {source.name: source}
+
+
+def _development(dev: Any, hints: Hints, methods: int) -> list[Source]:
     """A mask describes one matrix, so only the hints that describe a format carry over."""
-    if not files:
+    if (files := _paths(dev)) == []:
         return []
-    sources = recognise(files, Hints(histogram=hints.histogram, true_pairs=hints.true_pairs))
+    sources = _sources(files or dev, (), (), Hints(histogram=hints.histogram, true_pairs=hints.true_pairs))
     if len(sources) != methods:
         raise UserError(
             f"--dev gave development scores for {len(sources)} of {methods} methods. "

@@ -1,12 +1,16 @@
 """Writes a run's scores in the formats of bob, PyEER and BEE, one block at a time."""
 
+import bz2
+import gzip
+import lzma
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 from xml.etree import ElementTree
 
 import numba
@@ -20,9 +24,23 @@ from periopipe.metrics.blocks import GENUINE, IGNORED, ScoreBlock
 from periopipe.scorefiles import bee
 from periopipe.scorefiles.names import PAIR_MARK, PAIRING_COLUMN, safe_labels, safe_names
 from periopipe.settings import suggestion
+from periopipe.tables import PARQUET_SUFFIXES, SPREADSHEET_SUFFIXES
 
 _CELLS_AT_ONCE = 1 << 18
 _BLANK_ROWS = 32
+_COMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": partial(gzip.open, compresslevel=6),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+# A name that ends in one of these promises a format that no export has.
+_OTHER_FORMATS = {
+    *PARQUET_SUFFIXES,
+    *SPREADSHEET_SUFFIXES,
+    *_COMPRESSORS,
+    *(".zip", ".zst", ".lz4", ".lzma", ".7z", ".tar", ".tgz"),
+    *(".tsv", ".tab", ".json", ".npy", ".npz", ".mat", ".h5", ".hdf5", ".feather", ".arrow", ".pkl"),
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,7 @@ def export(
     is_folder = out.is_dir() or not out.suffix
     write: Callable[..., None]
     if format == "bob":
+        _check_suffix(_uncompressed(out), {".mtx"}, "NAME.csv or NAME.txt, which may end in .gz, .bz2 or .xz")
         write, paths = _write_bob, [out]
     elif format == "pyeer":
         names = [
@@ -75,8 +94,10 @@ def export(
             for kind in ("genuine", "impostor")
         ]
         write, paths = _write_pyeer, [(out if is_folder else out.parent) / name for name in names]
+        _check_suffix(paths[0], {".mtx"}, "NAME.txt or a folder")
     elif format == "bee":
         matrix = out / "scores.mtx" if is_folder else out
+        _check_suffix(matrix, {".csv", ".txt"}, "NAME.mtx or a folder")
         if matrix.suffix == ".mask":
             raise UserError(f"{out} is the name that the mask gets. Name the matrix, as in {out.stem}.mtx.")
         sets = ["samples"] if symmetric else ["targets", "queries"]
@@ -92,6 +113,15 @@ def export(
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}.") from None
     return paths
+
+
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path
+
+
+def _check_suffix(path: Path, also_false: set[str], remedy: str) -> None:
+    if path.suffix.lower() in _OTHER_FORMATS | also_false:
+        raise UserError(f"This export cannot be written as a {path.suffix} file. Give --out {remedy}.")
 
 
 @contextmanager
@@ -134,8 +164,8 @@ def _write_bob(run: _Run, path: Path) -> None:
             [layout.format(subject=subject, label=label) for subject, label in names], pa.string()
         )
 
-    with path.open("wb") as file:
-        if path.suffix.lower() == ".csv":
+    with _COMPRESSORS.get(path.suffix.lower(), open)(path, "wb") as file:
+        if _uncompressed(path).suffix.lower() == ".csv":
             names = (
                 f"probe_template_id,probe_subject_id,{PAIRING_COLUMN},bio_ref_template_id,bio_ref_subject_id"
             )

@@ -142,6 +142,11 @@ def test_undefined_figures_are_none():
 def test_bad_arguments_are_named():
     with pytest.raises(UserError, match="fmr is 5"):
         metrics.fnmr_at_fmr(genuine=[1], impostor=[0], fmr=5)
+    for function in (metrics.fnmr_at_fmr, metrics.threshold_at_fmr):
+        with pytest.raises(UserError, match="fmr must be one number"):
+            function(genuine=[1], impostor=[0], fmr=[0.01, 0.001])
+        with pytest.raises(UserError, match="fmr is '1%', not a number"):
+            function(genuine=[1], impostor=[0], fmr="1%")
     with pytest.raises(UserError, match="real numbers"):
         metrics.eer(genuine=["1"], impostor=[0])
     with pytest.raises(UserError, match="a row for each probe"):

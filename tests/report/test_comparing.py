@@ -101,7 +101,7 @@ def test_chosen_methods_get_the_figures_of_the_best(tmp_path):
 
 
 def test_a_run_is_never_replaced_by_a_report(tmp_path):
-    with pytest.raises(UserError, match="holds a run"):
+    with pytest.raises(UserError, match="which a report on runs would replace"):
         periopipe.compare(run(tmp_path), out=tmp_path)
 
 

@@ -1,10 +1,12 @@
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from periopipe import open_run
+from periopipe import evaluate, open_run
 from periopipe.cli import app
 from periopipe.errors import UserError
 from tests.scorefiles.trial import evaluated, figures, trial, verification
@@ -101,3 +103,43 @@ def test_look_alike_subjects_and_marks_of_failure_get_a_note(tmp_path):
 def test_a_folder_is_refused_with_what_to_give(tmp_path):
     with pytest.raises(UserError, match=r"is a folder\. Name the score files"):
         evaluated(tmp_path, tmp_path)
+
+
+def test_scores_in_memory_give_the_figures_of_their_file(tmp_path):
+    run, out = trial(), tmp_path / "out"
+    (file,) = run.export("bob", tmp_path / "scores.csv")
+    table = pd.read_csv(file)
+    assert (
+        evaluate(table, dev=table, out=out).metrics["methods"]
+        == evaluated(tmp_path, file, dev=file)["methods"]
+    )
+
+    genuine = table["probe_subject_id"] == table["bio_ref_subject_id"]
+    for given in (
+        {"files": pd.DataFrame({"genuine": genuine, "score": table["score"]})},
+        {"genuine": table["score"][genuine], "impostor": table["score"][~genuine].tolist()},
+        {
+            "genuine": -run.scores[run.wanted & run.genuine],
+            "impostor": -run.scores[run.wanted & ~run.genuine],
+            "distance": True,
+        },
+    ):
+        found = evaluate(**given, out=out).metrics["methods"]["scores"]
+        assert verification(found) == verification(run.headline())
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"files": pd.DataFrame({"score": [1.0]})}, "^The table does not say which pairs are genuine"),
+        ({"files": [pd.DataFrame()] * 2}, "one DataFrame, or two arrays"),
+        ({"files": np.ones(3)}, "one DataFrame, or two arrays"),
+        ({"genuine": np.ones(3)}, "one DataFrame, or two arrays"),
+        ({"genuine": [1], "impostor": [0], "histogram": True}, "options of a file format"),
+        ({"genuine": np.ones((2, 2)), "impostor": [0]}, "flat array"),
+        ({"genuine": np.ones(0), "impostor": [0]}, "both kinds are needed"),
+    ],
+)
+def test_mistakes_in_scores_in_memory_are_named(tmp_path, given, message):
+    with pytest.raises(UserError, match=message):
+        evaluate(**given, out=tmp_path / "out")

@@ -1,3 +1,7 @@
+import bz2
+import gzip
+import lzma
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -89,3 +93,21 @@ def test_safe_names_are_single_fields_and_stay_distinct(names):
     for name in safe_names(names):
         assert name.encode().split() == [name.encode()]
         assert not set(name) & set(',"<')
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+@pytest.mark.parametrize("name", ["s.csv", "s.txt"])
+def test_a_compressed_name_gets_a_compressed_file(tmp_path, name, suffix, codec):
+    (plain,), (packed,) = (trial().export("bob", tmp_path / each) for each in (name, name + suffix))
+    assert codec.decompress(packed.read_bytes()) == plain.read_bytes()
+    assert figures(tmp_path, packed) == figures(tmp_path, plain)
+
+
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [("bob", "s.parquet"), ("bob", "s.XLSX"), ("bob", "s.tar.gz"), ("pyeer", "s.txt.gz"), ("bee", "s.csv")],
+)
+def test_a_name_that_promises_another_format_is_refused(tmp_path, format, name):
+    with pytest.raises(UserError, match="cannot be written as a"):
+        trial().export(format, tmp_path / name)
+    assert not list(tmp_path.iterdir())
