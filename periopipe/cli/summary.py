@@ -61,9 +61,7 @@ def print_summary(metrics: Mapping[str, Any], out: Path, shown_as: str | None = 
 
 def print_methods(methods: Mapping[str, Any]) -> None:
     """From each method's entry in `metrics.json`."""
-    first = next(iter(methods.values()))["fnmr_at_fmr"]
-    targets = [each for each in first if all(each in own["fnmr_at_fmr"] for own in methods.values())]
-    targets = targets[:_TARGETS_SHOWN]
+    targets = _shared_targets(methods, "fnmr_at_fmr")
     head = [
         "Method",
         "EER",
@@ -75,6 +73,7 @@ def print_methods(methods: Mapping[str, Any]) -> None:
     if any(target in figures["unresolved_fmr"] for figures in methods.values() for target in targets):
         print("* There are too few impostor pairs to resolve this FMR.")
     _print_failed_comparisons(methods)
+    _print_open_set(methods)
 
 
 def print_plan(plan: Plan) -> None:
@@ -99,13 +98,36 @@ def print_plan(plan: Plan) -> None:
     print_table(["Stage", "To compute", "Cached"], rows)
 
 
+def _shared_targets(methods: Mapping[str, Any], figure: str) -> list[str]:
+    first = next(iter(methods.values()))[figure]
+    return [each for each in first if all(each in own[figure] for own in methods.values())][:_TARGETS_SHOWN]
+
+
+def _print_open_set(methods: Mapping[str, Any]) -> None:
+    probed = {name: own for name, own in methods.items() if own["mated_probes"] and own["fnir_at_fpir"]}
+    if not probed or not (targets := _shared_targets(probed, "fnir_at_fpir")):
+        return
+    head = ["Open set"]
+    for target in targets:
+        head += [f"FNIR at\nFPIR {round_percentage(float(target))}%", "95% interval"]
+    rows = []
+    for name, figures in probed.items():
+        rows.append([name])
+        for target in targets:
+            rate = _rate(figures["fnir_at_fpir"][target]) + "*" * (target in figures["unresolved_fpir"])
+            rows[-1] += [rate, _interval(figures["fnir_at_fpir_ci"][target])]
+    print()
+    print_table(head, rows)
+    if any(target in figures["unresolved_fpir"] for figures in probed.values() for target in targets):
+        print("* There are too few probes without a mate to resolve this FPIR.")
+
+
 def _row(name: str, figures: Mapping[str, Any], targets: Sequence[str]) -> list[str]:
     at_fmr = (
         _rate(figures["fnmr_at_fmr"][each]) + "*" * (each in figures["unresolved_fmr"]) for each in targets
     )
-    interval = " to ".join(map(_rate, figures["eer_ci"])) if figures["eer_ci"] else "-"
     auc = "-" if figures["auc"] is None else f"{figures['auc']:.4f}"
-    return [name, _rate(figures["eer"]), interval, *at_fmr, auc, _rate(figures["rank1"])]
+    return [name, _rate(figures["eer"]), _interval(figures["eer_ci"]), *at_fmr, auc, _rate(figures["rank1"])]
 
 
 def _print_failed_comparisons(methods: Mapping[str, Any]) -> None:
@@ -156,6 +178,10 @@ def _print_fixed_thresholds(methods: Mapping[str, Any]) -> None:
     if rows:
         print()
         print_table(["Method", "Fixed threshold", "FMR", "FNMR"], rows)
+
+
+def _interval(ends: Sequence[float] | None) -> str:
+    return " to ".join(map(_rate, ends)) if ends else "-"
 
 
 def _rate(rate: float | None) -> str:

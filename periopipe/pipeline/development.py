@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from periopipe.errors import UserError
 from periopipe.experiment import FUSION, Experiment
+from periopipe.report.wording import unresolved_thresholds
 
 # A threshold holds only for scores that were made in the same way.
 _SHARED_SETTINGS = ("locator", "eyes", "metric", "fuse")
@@ -13,6 +14,7 @@ _SHARED_SETTINGS = ("locator", "eyes", "metric", "fuse")
 class Development:
     thresholds: dict[str, dict[str, float]]  # by method, then by the rule that chose each
     subjects: frozenset[str]
+    notes: list[str]
 
 
 def read_development(experiment: Experiment) -> Development | None:
@@ -37,9 +39,12 @@ def read_development(experiment: Experiment) -> Development | None:
             "so its thresholds do not apply."
         )
     thresholds = {}
+    unresolved: dict[str, None] = {}
     for name in names:
         figures = run.metrics["methods"][name]
         chosen = {"eer": figures["eer_threshold"]}
         chosen |= {f"fmr_{target}": value for target, value in figures["threshold_at_fmr"].items()}
         thresholds[name] = {rule: value for rule, value in chosen.items() if value is not None}
-    return Development(thresholds, frozenset(run.samples["subject"]))
+        unresolved |= dict.fromkeys(f"fmr_{target}" for target in figures["unresolved_fmr"])
+    notes = [unresolved_thresholds(list(unresolved))] if unresolved else []
+    return Development(thresholds, frozenset(run.samples["subject"]), notes)

@@ -95,3 +95,10 @@ def covariate_name(name: str, origin: str, mark: str = "estimated") -> str:
 
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def unresolved_thresholds(rules: Sequence[str]) -> str:
+    return (
+        f"The development scores have too few impostor pairs to resolve {', '.join(rules)}. "
+        "Those thresholds lie just above the highest impostor score."
+    )
