@@ -15,7 +15,7 @@ def schedule(
     ] = None,
     timezone: Annotated[str, Option(metavar="NAME", help="Of --cron, such as Europe/Lisbon.")] = "UTC",
     once: Annotated[bool, Option("--once", help="Reprocess now, without Prefect, and stop.")] = False,
-    accept: Annotated[bool, Option("--accept", help="With --once: publish even a regression.")] = False,
+    accept: Annotated[bool, Option("--accept", help="With --once: publish, or keep, a regression.")] = False,
 ) -> None:
     """Reprocess an experiment on a schedule: compute only what is new, and publish the result."""
     if once == bool(cron) or (accept and not once):

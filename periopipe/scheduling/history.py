@@ -33,7 +33,7 @@ class Result:
     changes: dict[str, int]  # samples that were added, changed and removed
     changed_methods: list[str]
     moves: list[Move]
-    regressions: list[str]
+    regressions: list[str]  # of a published result, those that were accepted
     published: bool
 
 

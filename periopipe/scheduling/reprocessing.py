@@ -1,6 +1,6 @@
 """Bring a scheduled experiment's published result up to date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,7 +27,7 @@ TABLE_HEAD = ("Method", "Figure", "Before", "Now", "Moved")
 
 
 class Regressed(PeriopipeError):
-    """A result broke one of the experiment's rules, so it was not published."""
+    """A result broke one of the experiment's rules."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Outcome:
     result: Result
     folder: str
     is_news: bool  # False if this result was published already
+    new_breaches: Sequence[str] = ()  # of rules that came after it was published
 
     def in_words(self) -> str:
         result = self.result
@@ -55,6 +56,12 @@ class Outcome:
         ]
 
     def raise_regressions(self) -> None:
+        if self.new_breaches:
+            raise Regressed(
+                "The published result breaks a rule that was added or changed since: "
+                f"{'; '.join(self.new_breaches)}. It stays published. "
+                "To accept it, run 'periopipe schedule EXPERIMENT --once --accept'."
+            )
         if not self.result.published:
             raise Regressed(
                 f"The new result regressed, and was not published: {'; '.join(self.result.regressions)}. "
@@ -82,7 +89,7 @@ def reprocess(
     progress: bool = False,
     evaluate: Callable[[RunState], None] = run_stages,
 ) -> Outcome:
-    """With `accept`, a result is published even if it regressed."""
+    """With `accept`, a result is published, or passes from now on, even if it regressed."""
     assert experiment.out
     check_reachable(experiment.out)
     history = History(experiment.out)
@@ -92,7 +99,7 @@ def reprocess(
             versions = _versions(state)
             inputs = _inputs(state, versions)
             if published and published.inputs == inputs:
-                return Outcome(published, history.folder(published.name), is_news=False)
+                return _judged_again(published, experiment, history, accept=accept)
             if newest and newest.inputs == inputs:
                 name = newest.name  # it was held back, and is only judged again
             else:
@@ -110,12 +117,25 @@ def reprocess(
             changes=_changes(earlier, run),
             changed_methods=[method for method, key in versions.items() if known.get(method) != key],
             moves=moves,
-            regressions=[breach for rule in experiment.regressions for breach in rule.breaches(moves)],
+            regressions=_breaches(experiment, moves),
             published=True,
         )
         result = replace(result, published=accept or not result.regressions)
         history.add(result)
         return Outcome(result, history.folder(name), is_news=True)
+
+
+def _judged_again(published: Result, experiment: Experiment, history: History, *, accept: bool) -> Outcome:
+    """The rules may have changed. The regressions that a published result lists are the accepted ones."""
+    breaches = [each for each in _breaches(experiment, published.moves) if each not in published.regressions]
+    if accept and breaches:
+        published, breaches = replace(published, regressions=[*published.regressions, *breaches]), []
+        history.add(published)
+    return Outcome(published, history.folder(published.name), is_news=False, new_breaches=breaches)
+
+
+def _breaches(experiment: Experiment, moves: Sequence[Move]) -> list[str]:
+    return [breach for rule in experiment.regressions for breach in rule.breaches(moves)]
 
 
 def _versions(state: RunState) -> dict[str, str]:

@@ -73,6 +73,23 @@ def test_a_regression_fails_the_run_and_is_held_back(eyes, nightly, home):
     assert str((home / "latest").resolve()) == bad.folder and len(list((home / "runs").iterdir())) == 2
 
 
+def test_a_new_rule_judges_the_published_result_until_that_is_accepted(eyes, nightly, home):
+    mislabelled = eyes.table.assign(subject=[f"p{row % 12}" for row in range(48)])
+
+    def judge(*limits, **options):
+        rules = [{"figure": "eer", "worse_than": limit} for limit in limits]
+        reprocess(load_scheduled(nightly(mislabelled, regressions=rules)), **options).raise_regressions()
+
+    judge(0.02, accept=True)
+    judge(0.02, 0.99)
+    for _ in range(2):
+        with pytest.raises(Regressed, match=r"published result .*: eer of miller is [^;]* limit of 0\.01\. "):
+            judge(0.02, 0.01)
+    judge(0.01, accept=True)
+    judge(0.02, 0.01)
+    assert [(home / "latest").resolve()] == list((home / "runs").iterdir())
+
+
 @pytest.mark.parametrize(
     ("rule", "move", "breached"),
     [
