@@ -103,7 +103,7 @@ def forget(
     ] = None,
 ) -> None:
     """Erase one person's landmarks, crops, templates, scores and pictures, and the models fitted on them."""
-    from periopipe.datasets.tree import absolute
+    from periopipe.locations import absolute
     from periopipe.store import forgetting
 
     sources = [absolute(each) for each in source or ()]
@@ -116,13 +116,17 @@ def forget(
     )
     for folder in done.runs:
         print(f"Erased their rows, and inspect.html, in {folder}")
+    for file in done.manifests:
+        print(f"Erased their rows in {file}")
     for folder in done.missing_runs:
         print(f"Not found: {folder}. If it was moved, delete its inspect.html and samples.parquet.")
     if done.models:
         print("These were fitted on that person. They are erased, and the next run fits them again:")
         for title, count in sorted(done.models.items()):
             print(f"  {title} ({count:,})")
-    print(f"The images themselves are untouched. Remove them from {' and '.join(done.sources)}.")
+    called = {place: f" (as {', '.join(map(repr, names))})" for place, names in done.other_names.items()}
+    places = " and ".join(place + called.get(place, "") for place in done.sources)
+    print(f"The images themselves are untouched. Remove them from {places or 'your source'}.")
 
 
 @app.command()

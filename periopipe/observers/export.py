@@ -24,6 +24,7 @@ from periopipe.observers.files import CERTAINTIES, FEATURES, KEY, MOST_PAIRS, PA
 from periopipe.observers.selection import Rows, choose_pairs
 from periopipe.pipeline.tasks.images import SampleFile, fingerprint, pictures
 from periopipe.protocols.plan import codes
+from periopipe.runs.erasing import FORGOTTEN
 from periopipe.runs.index import Index
 from periopipe.runs.labelled import sample_labels
 from periopipe.runs.run import Run
@@ -55,7 +56,7 @@ def export_pairs(
     samples = run.samples.iloc[index.source_rows]
     original = samples["duplicate_of"].mask(samples["duplicate_of"] == "", samples["path"])
     photographs = [codes(original), *([codes(samples["photograph"])] if "photograph" in samples else [])]
-    chosen = choose_pairs(index, photographs, pairs, seed)
+    chosen = choose_pairs(index, (samples["status"] != FORGOTTEN).to_numpy(), photographs, pairs, seed)
     rows = index.source_rows[chosen]
     thresholds, scores = _method_scores(run, index.comparisons.pairings[0].name, rows)
     options = SourceOptions(

@@ -11,7 +11,9 @@ from periopipe.runs.index import Index
 Rows = NDArray[np.intp]
 
 
-def choose_pairs(index: Index, photographs: list[NDArray[np.int32]], count: int, seed: int) -> Rows:
+def choose_pairs(
+    index: Index, showable: NDArray[np.bool_], photographs: list[NDArray[np.int32]], count: int, seed: int
+) -> Rows:
     """(count, 2) samples of the run's first set of pairs, in the order in which to show them.
 
     Samples that agree in any of `photographs` (-1 for unknown) are one picture. People who have appeared
@@ -23,7 +25,7 @@ def choose_pairs(index: Index, photographs: list[NDArray[np.int32]], count: int,
     # People see what the methods compared: single samples, each with all of its eyes.
     members = np.bincount(comparisons.lead[comparisons.lead >= 0], minlength=len(person))
     alone, eyes = members == 1, index.eyes.sum(axis=1)
-    free = alone & (eyes == eyes[alone].max(initial=1))
+    free = showable & alone & (eyes == eyes[alone].max(initial=1))
     shown = np.zeros(person.max() + 1, int)
     may_lead = {kind: pairing.probes.copy() for kind in (GENUINE, IMPOSTOR)}
 

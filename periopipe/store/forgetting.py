@@ -5,8 +5,9 @@ The record of whose the samples are goes last, so an interrupted erasure can be 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from periopipe.store.files import read_table, remove, remove_all
 from periopipe.store.inventory import ARRAY_SHELVES, Entry, entries
 from periopipe.store.keys import key_of, sample_of
 from periopipe.store.ledger import read_records
+from periopipe.store.manifests import erase_from_manifest, own_manifests
 from periopipe.store.panels import block_url, panels_of
 from periopipe.store.shelf import Shelf
 from periopipe.store.store import Store
@@ -32,12 +34,14 @@ _MADE_FROM_IMAGES = {("observations", "parquet"), *((section, "zarr") for sectio
 
 @dataclass
 class Forgotten:
-    sources: list[str]
+    sources: list[str]  # where the images still are
     samples: int
+    other_names: dict[str, list[str]] = field(default_factory=dict)  # by source, for the same samples
     erased: Counter[str] = field(default_factory=Counter)  # by section: items, or for scores blocks
     models: Counter[str] = field(default_factory=Counter)  # by title: those that learned from the person
     runs: list[str] = field(default_factory=list)
     missing_runs: list[str] = field(default_factory=list)
+    manifests: list[Path] = field(default_factory=list)  # periopipe's own, that listed the person
 
 
 def forget(store: Store, subject: str, *, sources: Sequence[str] = (), runs: Sequence[str] = ()) -> Forgotten:
@@ -47,7 +51,7 @@ def forget(store: Store, subject: str, *, sources: Sequence[str] = (), runs: Seq
     for folder in runs:
         if not holds_run(folder):
             raise UserError(f"{folder} is not a run's folder.")
-    done = Forgotten(sorted(found), len(keys))
+    done = Forgotten([], len(keys))
     listed = entries(store)
     # Nothing says whom an interrupted write holds.
     for entry in listed:
@@ -60,21 +64,26 @@ def forget(store: Store, subject: str, *, sources: Sequence[str] = (), runs: Seq
         elif entry.kind == "parquet" and entry.section == "lineage":
             _erase_model(store, entry, keys, done)
     _erase_from_runs(store, subject, keys, runs, done)
+    _erase_from_sources(store, subject, keys, done)
     for entry in listed:
         if entry.kind == "parquet" and entry.section in (*ARRAY_SHELVES, "panels", "subjects"):
             _erase_segment(entry, keys)
     return done
 
 
+def _labels(store: Store) -> Iterator[tuple[str, str, str]]:
+    """Each sample's key, person and source."""
+    for table in Shelf(store.place("subjects")).tables().values():
+        yield from zip(*(table[name].to_pylist() for name in ("key", "subject", "source")), strict=True)
+
+
 def _samples_of(store: Store, subject: str, sources: Sequence[str]) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     names = set()
-    for table in Shelf(store.place("subjects")).tables().values():
-        columns = (table[name].to_pylist() for name in ("key", "subject", "source"))
-        for key, name, source in zip(*columns, strict=True):
-            names.add(name)
-            if name == subject:
-                found.setdefault(source, set()).add(key)
+    for key, name, source in _labels(store):
+        names.add(name)
+        if name == subject:
+            found.setdefault(source, set()).add(key)
     if not found:
         hint = suggestion(subject, names)
         raise UserError(
@@ -84,7 +93,7 @@ def _samples_of(store: Store, subject: str, sources: Sequence[str]) -> dict[str,
     if unknown := [source for source in sources if source not in found]:
         raise UserError(f"'{subject}' is not in {unknown[0]}, but in:{listing}")
     # Sources that share a sample under one name mean one person, as after a folder was moved.
-    if not sources and not set.intersection(*found.values()):
+    if not sources and not any(all(ours & theirs for theirs in found.values()) for ours in found.values()):
         raise UserError(
             f"Several sources have someone called '{subject}'. Give --source for each that you mean:{listing}"
         )
@@ -167,3 +176,23 @@ def _erase_from_runs(
         panels = ([row for row in panel if record.keys[row] not in keys] for panel in record.panels)
         others = ["" if key in keys else key for key in record.keys]
         replace(record, keys=others, panels=list(filter(None, panels))).write(url)
+
+
+def _erase_from_sources(store: Store, subject: str, keys: set[str], done: Forgotten) -> None:
+    """Periopipe's own manifests lose their rows. The user's sources are only named."""
+    names: dict[str, set[str]] = {}
+    for key, name, source in _labels(store):
+        if key in keys:
+            names.setdefault(source, set()).add(name)
+    image_folders: set[str] = set()
+    for source, called in sorted(names.items()):
+        manifests = own_manifests(source)
+        for file in manifests:
+            if folders := erase_from_manifest(file, called):
+                done.manifests.append(file)
+                image_folders |= folders
+        if not manifests:
+            done.sources.append(source)
+            if others := sorted(called - {subject}):
+                done.other_names[source] = others
+    done.sources = done.sources or sorted(image_folders)

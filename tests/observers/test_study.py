@@ -19,6 +19,8 @@ from periopipe.errors import UserError
 from periopipe.imaging.masks import MASK_GREY
 from periopipe.observers.comparison import import_responses
 from periopipe.observers.export import export_pairs
+from periopipe.store.forgetting import forget
+from periopipe.store.store import Store
 from tests.report.browser import PHONE, chromium, scrolls_sideways, visit
 
 PAIRS = 16
@@ -176,3 +178,13 @@ def test_an_export_that_would_mislead_or_lose_a_key_is_refused(finished, exporte
     finally:
         image.write_bytes(original)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_forgotten_person_is_never_drawn(finished, run, tmp_path):
+    again = run(finished.settings["source"], methods="park-hog")
+    gone = sorted(set(again.samples["subject"]))[:4]
+    for subject in gone:
+        forget(Store.at(str(tmp_path / "cache")), subject)
+    _, key = export_pairs(periopipe.open_run(again.folder), tmp_path / "study", pairs=10)
+    shown = {subject for pair in json.loads(key.read_text())["pairs"] for subject in pair["subjects"]}
+    assert shown <= set(again.samples["subject"]) - set(gone)
