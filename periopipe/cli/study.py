@@ -22,6 +22,7 @@ def study(
         str | None,
         Option(metavar="A,B,...", help="Percentages or names. The undegraded level is always added."),
     ] = None,
+    protocol: Annotated[str | None, Option(metavar="NAME", help="As for 'run'.")] = None,
     out: Out = None,
     cache: Cache = None,
     workers: Workers = None,
@@ -38,6 +39,7 @@ def study(
         levels=levels,
         progress=True,
         methods=method or None,
+        protocol=protocol,
         out=out,
         cache=cache,
         workers=workers,
@@ -51,7 +53,8 @@ def study(
         print(f"{name}\n")
         print_cells(table)
         print()
-    print(f"{table.footnote}\n\nPage: {finished.page}\nTable: {finished.table}")
+    footnote = max((table.footnote for table in tables.values()), key=len)  # it includes the others
+    print(f"{footnote}\n\nPage: {finished.page}\nTable: {finished.table}")
 
 
 def print_cells(table: Table) -> None:

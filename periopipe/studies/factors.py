@@ -23,6 +23,7 @@ class Factor:
     description: str
     levels: tuple[Level, ...]  # the first is the undegraded one
     limits: tuple[float, float] | None = None  # of a level that is a number; else `levels` are the choices
+    fractions_below: float = 1  # if every level is under this, the user will have meant fractions
     # The steps of a method that a level replaces. None where levels are subsets of one run's pairs.
     changes: Callable[[Method, Any], dict[str, object]] | None = None
 
@@ -37,6 +38,8 @@ class Factor:
                 f"Give 1 to {MOST_LEVELS - 1} levels of {self.name} beside the undegraded one, "
                 f"{label(levels[0])}. For example: {','.join(map(label, self.levels[1:]))}"
             )
+        if not any("%" in str(each) for each in given):
+            self._refuse_fractions([level for level in levels[1:] if not isinstance(level, str)])
         return levels
 
     def variant(self, method: Method, level: Level) -> Method:
@@ -50,6 +53,14 @@ class Factor:
         steps = {"parts": parts} if parts else self.changes(method, level)
         fallback = method.fallback and self._changed(method.fallback, level)
         return method.model_copy(update={**steps, "fallback": fallback})
+
+    def _refuse_fractions(self, numbers: Sequence[float]) -> None:
+        if numbers and max(numbers) < self.fractions_below:
+            raise UserError(
+                f"Levels of {self.name} are percentages, and these look like fractions. "
+                f"Give {','.join(label(100 * each) for each in numbers)}, or if you mean so little, "
+                f"{','.join(f'{label(each)}%' for each in numbers)}."
+            )
 
     def _level(self, written: Level) -> Level:
         text = str(written).strip().lower()
@@ -85,6 +96,7 @@ _FACTORS = (
         description="Every image is blurred by a Gaussian before it is cropped.",
         levels=(0, 1, 2, 4, 8),
         limits=(0, 25),
+        fractions_below=0.25,
         changes=lambda method, level: {"region": Blurred(region=method.region, sigma=level / 100)},
     ),
     Factor(
@@ -137,6 +149,7 @@ _FACTORS = (
         description="Each eye's landmarks are moved together, by another Gaussian error in every image.",
         levels=(0, 2, 5, 10, 20),
         limits=(0, 50),
+        fractions_below=0.25,
         changes=lambda method, level: {"region": Misplaced(region=method.region, sigma=level / 100)},
     ),
     Factor(
@@ -161,6 +174,11 @@ _FACTORS = (
     ),
 )
 FACTORS = {factor.name: factor for factor in _FACTORS}
+
+
+def factor_behind(name: str) -> Factor:
+    """From a finding's `factor`, which in a study of quality is a quality score."""
+    return FACTORS.get(name, FACTORS["quality"])
 
 
 def factor_named(name: str) -> Factor:

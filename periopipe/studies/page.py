@@ -1,19 +1,23 @@
 """`study.csv` and `study.html`."""
 
+import csv
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from periopipe.errors import UserError
 from periopipe.metrics.estimates import Estimate
+from periopipe.metrics.intervals import FEWEST_PEOPLE
 from periopipe.report.chart import BACKGROUND_PEN, PENS, Area, Axis, Chart, Dot, Line, Pen, linear_axis
 from periopipe.report.privacy import Redactor
 from periopipe.report.tables import Cell, Table, rate_cell
 from periopipe.report.wording import round_percentage
 from periopipe.runs.run import Run
-from periopipe.studies.factors import Factor, label
+from periopipe.studies.factors import Factor, factor_behind, label
 from periopipe.studies.findings import Finding
 from periopipe.studies.output import (
     CHANGE_NOTE,
     change_cell,
+    check_folder,
     rendered,
     shareable_folder,
     write_csv,
@@ -23,6 +27,23 @@ TABLE, PAGE = "study.csv", "study.html"
 
 _TEMPLATE = Path(__file__).with_name("templates") / PAGE
 _MOST_BANDS = 3  # more would hide the lines
+_NO_INTERVAL_NOTE = (
+    "A change has an interval only if the kept and the discarded genuine pairs each come from at least "
+    f"{FEWEST_PEOPLE} people."
+)
+
+
+def check_replaceable(out: Path | str, factor: Factor) -> None:
+    """A study replaces only a study of the same factor."""
+    check_folder(out, (TABLE, PAGE))
+    if (table := Path(out, TABLE)).exists():
+        with table.open(newline="", encoding="utf-8") as file:
+            earlier = factor_behind(next(csv.DictReader(file))["factor"])
+        if earlier.name != factor.name:
+            raise UserError(
+                f"{out} holds a study of {earlier.name}, which a study of {factor.name} would replace. "
+                "Choose another --out, or delete that folder."
+            )
 
 
 def write_study(out: Path, factor: Factor, findings: Sequence[Finding], run: Run, title: str) -> None:
@@ -89,7 +110,9 @@ def _table(findings: Sequence[Finding], measures: Sequence[str]) -> Table:
         rows.append([Cell(each.method), Cell(label(each.level)), Cell(f"{each.genuine:,}")])
         for measure in measures:
             rows[-1] += [rate_cell(_figure(each, measure)), change_cell(each.changes.get(measure))]
-    return Table(head, rows, CHANGE_NOTE)
+    unsure = any(change.interval is None for each in findings for change in each.changes.values())
+    explained = unsure and factor_behind(findings[0].factor).name == "quality"
+    return Table(head, rows, CHANGE_NOTE + f" {_NO_INTERVAL_NOTE}" * explained)
 
 
 def _chart(findings: Sequence[Finding], measure: str, factor: Factor, title: str) -> Chart:

@@ -21,6 +21,7 @@ from periopipe.pipeline.state import SOURCE_ROW, RunState
 from periopipe.protocols import ProtocolSettings
 from periopipe.runs.folder import publishing
 from periopipe.runs.run import Run
+from periopipe.store.ledger import note_subjects
 from periopipe.studies.factors import Level
 from periopipe.studies.findings import Finding, compared_with_first, headline, headline_subsets
 
@@ -68,6 +69,11 @@ def as_single_eyes(located: RunState, folder: Path) -> Experiment:
     protocol = ProtocolSettings(name=name if name in _BEYOND_ROLES else None, sides="both", **kept)
     source = {**dict(SourceOptions()), "source": str(folder / _MANIFEST)}
     return experiment.model_copy(update={**source, "protocol": protocol})
+
+
+def note_origin(eyes: RunState, origin: RunState) -> None:
+    """Single eyes have keys of their own, and forgetting a person of their source must reach them."""
+    note_subjects(eyes.store, origin.dataset.root, eyes.keys, eyes.design.samples["subject"].tolist())
 
 
 def side_findings(state: RunState, run: Run, levels: Sequence[Level]) -> Iterator[Finding]:

@@ -19,10 +19,9 @@ from periopipe.runs.folder import default_destination
 from periopipe.runs.run import Run, open_run
 from periopipe.studies.factors import Factor, Level, factor_named, variant_name
 from periopipe.studies.findings import Finding, compared_with_first, headline
-from periopipe.studies.output import check_folder
-from periopipe.studies.page import PAGE, TABLE, write_study
+from periopipe.studies.page import PAGE, TABLE, check_replaceable, write_study
 from periopipe.studies.quality import quality_findings
-from periopipe.studies.sides import as_single_eyes, check_single_eyes, side_findings
+from periopipe.studies.sides import as_single_eyes, check_single_eyes, note_origin, side_findings
 
 if TYPE_CHECKING:
     from periopipe.api import PathLike, RunSettings
@@ -35,6 +34,9 @@ class Study:
     folder: Path
     findings: Sequence[Finding]
     run: Run
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.folder)!r})"
 
     @property
     def table(self) -> Path:
@@ -73,7 +75,7 @@ class Request:
         if swept.changes is None and not experiment.keep_scores:
             raise UserError(f"A study of {swept.name} reads the run's scores: remove 'keep_scores: false'.")
         out = experiment.out or default_destination(f"{Path(experiment.source).stem}-{swept.name}")
-        check_folder(out, (TABLE, PAGE))
+        check_replaceable(out, swept)
         return cls(
             factor=swept, levels=chosen, experiment=experiment, out=Path(out).absolute(), progress=progress
         )
@@ -121,6 +123,8 @@ def conduct(request: Request, evaluate: Callable[[RunState], None]) -> Study:
             locate(described)
         experiment = as_single_eyes(described, request.out / "eyes")
     with prepared(experiment, progress=request.progress) as state:
+        if described:
+            note_origin(state, described)
         evaluate(state)
     run = open_run(state.out)
     findings = list(_findings(request, state, run))

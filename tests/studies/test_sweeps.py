@@ -7,11 +7,18 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
 
 import periopipe
+from periopipe.cli.study import study as study_command
 from periopipe.errors import UserError
 from periopipe.metrics.people import Units
+from periopipe.runs.folder import files_in
+from periopipe.store.forgetting import forget
+from periopipe.store.store import Store
+from periopipe.studies.factors import FACTORS
 from periopipe.studies.quality import change_by_discarding
 from periopipe.studies.sweep import study
 from tests.report.browser import PHONE, chromium, scrolls_sideways, visit
@@ -142,6 +149,72 @@ def test_what_cannot_be_studied_is_refused(occluded, faces, places):
     ):
         with pytest.raises(UserError, match=message):
             study(factor, faces, **{"methods": "park-hog", **places(), **settings})
+
+
+def test_only_a_study_of_the_same_factor_replaces_a_study(faces, places):
+    given = {"methods": "park-lbp", **places()}
+    table = study("quality", faces, levels="25", **given).table
+    before = table.read_bytes()
+    with pytest.raises(UserError, match="holds a study of quality"):
+        study("resolution", faces, **given)
+    assert table.read_bytes() == before
+    assert repr(study("quality", faces, levels="50", **given)) == f"Study({str(table.parent)!r})"
+    assert table.read_bytes() != before
+
+
+def test_a_change_without_an_interval_is_explained(faces, places):
+    few = study("quality", faces, levels="5", methods="park-lbp", **places())
+    assert read(few, "fnmr_at_fmr_0.01").xs("5", level="level")["change_low"].isna().all()
+    assert "at least 8 people" in few.page.read_text()
+
+
+@pytest.mark.parametrize(
+    ("factor", "levels", "chosen"),
+    [
+        ("occlusion", "0.1,0.2", None),
+        ("quality", [0, 0.5], None),
+        ("blur", "0.02", None),
+        ("blur", "0.25,0.5", (0, 0.25, 0.5)),
+        ("occlusion", "0.1%,0.2%", (0, 0.1, 0.2)),
+        ("occlusion", "0.5,5", (0, 0.5, 5)),
+    ],
+)
+def test_fractions_are_not_taken_for_percentages(factor, levels, chosen):
+    if chosen:
+        assert FACTORS[factor].chosen(levels) == chosen
+    else:
+        with pytest.raises(UserError, match="look like fractions"):
+            FACTORS[factor].chosen(levels)
+
+
+def test_forgetting_a_person_reaches_a_study_of_sides(faces, places, tmp_path):
+    given = {**places(), "cache": tmp_path, "methods": "park-hog"}
+    finished = study("side", faces, **given)
+    manifest = finished.folder / "eyes/single-eyes.parquet"
+    before = pd.read_parquet(manifest)
+    done = forget(Store.at(str(tmp_path)), person := before["subject"][0], sources=[str(faces.parent)])
+    assert done.sources == [str(faces.parent)] and done.manifests == [manifest]
+    assert pd.read_parquet(manifest).equals(before[before["subject"] != person].reset_index(drop=True))
+    assert not [file for file in files_in(finished.folder).values() if person.encode() in file.read_bytes()]
+    assert manifest.stat().st_mode & 0o77 == 0
+    assert forget(Store.at(str(tmp_path)), before["subject"].iloc[-1]).sources == [str(faces.parent)]
+    study("side", faces, **given)  # the manifest still counts as periopipe's own
+
+
+def test_the_command_takes_a_protocol(faces, places):
+    given, app = places(), typer.Typer()
+    app.command()(study_command)
+    options = [f"--{name}={given[name]}" for name in ("out", "cache", "scheduler")]
+    words = [
+        "occlusion",
+        str(faces),
+        "--method=park-hog",
+        "--levels=60",
+        "--protocol=open-set",
+        "--no-prefect",
+    ]
+    CliRunner().invoke(app, [*words, *options], catch_exceptions=False)
+    assert periopipe.open_run(given["out"] / "run").settings["protocol"]["name"] == "open-set"
 
 
 def test_the_page_draws_offline_and_a_methods_name_stays_text(occluded):
