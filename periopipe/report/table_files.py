@@ -4,11 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import batched
 
 from periopipe.report.tables import Cell, Table
 from periopipe.report.wording import UNDEFINED, printable
 
 _MOST_COLUMNS_IN_A_PAPER_COLUMN = 5
+_MOST_LINES_ON_A_PAGE = 40  # with room for a long caption
+_MOST_WAITING_FLOATS = 16  # LaTeX fails when too many wait for a page
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -56,15 +60,35 @@ def to_csv(table: Table, *, synthetic: bool = False) -> str:
 
 
 def to_latex(table: Table, caption: str, label: str) -> str:
-    """A float for `\\input`. It spans both columns of a paper if it is wide, and shrinks if it must."""
-    numeric = len(table.head) - table.text_columns
-    kind = "table*" if len(table.head) > _MOST_COLUMNS_IN_A_PAPER_COLUMN else "table"
+    """A float for `\\input`, or several if it is longer than a page."""
+    first, *others = _pages(table)
+    heading = rf"\caption{{{_escaped(f'{caption} {table.footnote}'.strip())}}}"
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
+        *_float(first, heading, rf"\label{{tab:{label}}}\smallskip"),
+    ]
+    for number, page in enumerate(others, 1):
+        if number % _MOST_WAITING_FLOATS == 0:
+            lines.append(r"\clearpage")
+        lines += _float(page, r"\addtocounter{table}{-1}\caption[]{Continued.}\smallskip")
+    return "\n".join(lines) + "\n"
+
+
+def _pages(table: Table) -> list[Table]:
+    """A float cannot break, and `longtable` does not work in two columns."""
+    lines_a_row = 1 + any(cell.detail for row in table.rows for cell in row)
+    pages = batched(table.rows, _MOST_LINES_ON_A_PAGE // lines_a_row, strict=False)
+    return [replace(table, rows=rows) for rows in pages] or [table]
+
+
+def _float(table: Table, *heading: str) -> list[str]:
+    """It spans both columns of a paper if it is wide, and shrinks if it must."""
+    numeric = len(table.head) - table.text_columns
+    kind = "table*" if len(table.head) > _MOST_COLUMNS_IN_A_PAPER_COLUMN else "table"
+    return [
         rf"\begin{{{kind}}}",
         r"\centering\footnotesize",
-        rf"\caption{{{_escaped(f'{caption} {table.footnote}'.strip())}}}",
-        rf"\label{{tab:{label}}}\smallskip",
+        *heading,
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{@{{}}{'l' * table.text_columns}{'r' * numeric}@{{}}}}",
         r"\toprule",
@@ -75,7 +99,6 @@ def to_latex(table: Table, caption: str, label: str) -> str:
         r"\end{tabular}}",
         rf"\end{{{kind}}}",
     ]
-    return "\n".join(lines) + "\n"
 
 
 def _row(cells: Sequence[Cell], small: str) -> str:

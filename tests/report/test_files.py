@@ -87,6 +87,9 @@ def test_a_users_text_is_no_latex_command():
 
 def test_every_table_compiles_and_fits_a_two_column_paper(folder, tmp_path):
     shutil.copytree(folder / "tables", tmp_path, dirs_exist_ok=True)
+    for name, detail in (("long", ""), ("longer", "1 to 2")):
+        table = Table([Cell("Row")], [[Cell(str(row), detail)] for row in range(1200)], "A footnote. " * 25)
+        (tmp_path / f"{name}.tex").write_text(to_latex(table, "A caption.", name))
     inputs = "".join(rf"\input{{{file.stem}}}\clearpage" for file in tmp_path.glob("*.tex"))
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
@@ -95,7 +98,13 @@ def test_every_table_compiles_and_fits_a_two_column_paper(folder, tmp_path):
     command = [installed("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "paper"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
-    assert "in alignment" not in done.stdout
+    assert "in alignment" not in done.stdout and "Float too large" not in done.stdout
+
+
+def test_a_long_table_is_continued_under_one_label_and_loses_no_row():
+    latex = to_latex(Table([Cell("Head")], [[Cell(f"row{row}", "x")] for row in range(50)]), "Long.", "t")
+    assert re.findall(r"row(\d+)", latex) == list(map(str, range(50)))
+    assert (latex.count("Head"), latex.count("Continued"), latex.count(r"\label")) == (3, 2, 1)
 
 
 def publish(out, *names):
