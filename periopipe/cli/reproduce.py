@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from periopipe.reproduction import Reproduction
 
 _MEASURES = {"rank1": "Rank 1", "eer": "EER"}
+_EXPERIMENTS_NAMED = 3
 _PAPERS = (
     "karahan, kumari, lcpr, santos-proenca or sclera; or one system of the survey: adams, bharadwaj, "
     "juefei-xu, miller, padole, park, woodard or xu."
@@ -52,11 +53,15 @@ def reproduce(
 
 def print_reproduction(found: Reproduction) -> None:
     from periopipe.cli.summary import print_table, printable
-    from periopipe.report.wording import percent
+    from periopipe.report.wording import counted, listed, percent
     from periopipe.reproduction.comparison import TABLE
 
-    table = found.table
-    remarks = (table["not_run"] + table["note"]).tolist()
+    for reason, rows in found.table[found.table["not_run"] != ""].groupby("not_run", sort=False):
+        which = listed(rows["experiment"].unique().tolist(), _EXPERIMENTS_NAMED)
+        print(printable(f"Not run: {counted(len(rows), 'figure')} of {which}. {reason}"))
+    print()
+    table = found.table[found.table["not_run"] == ""]
+    remarks = table["note"].tolist()
     numbers = {remark: f"[{number}]" for number, remark in enumerate(dict.fromkeys(filter(None, remarks)), 1)}
     for title, rows in table.groupby("table", sort=False):
         print(f"{title}{' (measured on SYNTHETIC data)' if rows['synthetic'].any() else ''}")
@@ -66,12 +71,8 @@ def print_reproduction(found: Reproduction) -> None:
                 row["method"],
                 _MEASURES[row["measure"]],
                 "-" if math.isnan(row["published"]) else f"{100 * row['published']:g}%",
-                "not run"
-                if row["not_run"]
-                else "-"
-                if math.isnan(row["measured"])
-                else percent(row["measured"]),
-                numbers.get(row["not_run"] + row["note"], ""),
+                "-" if math.isnan(row["measured"]) else percent(row["measured"]),
+                numbers.get(row["note"], ""),
             ]
             for row in rows.to_dict("records")
         ]

@@ -11,8 +11,11 @@ def settings(tmp_path):
     return {"out": tmp_path / "out", "cache": tmp_path / "cache", "workers": 1, "prefect": False}
 
 
-def test_kumaris_figures_on_orl_are_reached(real_data, settings):
-    table = reproduce("kumari", real_data / "orl", **settings).table
+def test_kumaris_figures_on_orl_are_reached(real_data, settings, capsys):
+    found = reproduce("kumari", real_data / "orl", **settings)
+    print_reproduction(found)
+    table, printed = found.table, capsys.readouterr().out
+    assert len(printed.splitlines()) < 24 and "It is for UBIPr." in printed and "kumari-bof" in printed
     orl = table[table["experiment"] == "orl"]
     assert set(zip(orl["method"], orl["published"], strict=True)) == {
         ("kumari-hog", 0.9),
