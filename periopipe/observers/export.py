@@ -15,6 +15,7 @@ from periopipe.datasets.dataset import Dataset
 from periopipe.datasets.options import SourceOptions
 from periopipe.datasets.sources import open_dataset
 from periopipe.errors import UserError
+from periopipe.experiment import IN_MEMORY
 from periopipe.imaging.degradations import Masked
 from periopipe.imaging.landmarks import SIDES
 from periopipe.imaging.observe import OBSERVATION_COLUMNS
@@ -24,7 +25,6 @@ from periopipe.observers.files import CERTAINTIES, FEATURES, KEY, MOST_PAIRS, PA
 from periopipe.observers.selection import Rows, choose_pairs
 from periopipe.pipeline.tasks.images import SampleFile, fingerprint, pictures
 from periopipe.protocols.plan import codes
-from periopipe.runs.erasing import FORGOTTEN
 from periopipe.runs.index import Index
 from periopipe.runs.labelled import sample_labels
 from periopipe.runs.run import Run
@@ -51,12 +51,14 @@ def export_pairs(
         raise UserError(f"{out} holds a study already, and its responses need its key. Choose another --out.")
     if not run.settings["methods"]:
         raise UserError(f"{run.location} compared embeddings alone, so it located no eyes to show.")
+    if run.settings["source"] == IN_MEMORY:
+        raise UserError(f"{run.location} was given a table in memory. Save it, and run again from the file.")
 
     index = Index(run.folder)
     samples = run.samples.iloc[index.source_rows]
     original = samples["duplicate_of"].mask(samples["duplicate_of"] == "", samples["path"])
     photographs = [codes(original), *([codes(samples["photograph"])] if "photograph" in samples else [])]
-    chosen = choose_pairs(index, (samples["status"] != FORGOTTEN).to_numpy(), photographs, pairs, seed)
+    chosen = choose_pairs(index, ~run.forgotten[index.source_rows], photographs, pairs, seed)
     rows = index.source_rows[chosen]
     thresholds, scores = _method_scores(run, index.comparisons.pairings[0].name, rows)
     options = SourceOptions(

@@ -37,7 +37,10 @@ def _blank_rows(path: Path, subject: str, rows: np.ndarray) -> None:
     """The rows stay, because the stored scores are labelled by their places."""
     with path.open("rb") as file:
         samples = pd.read_parquet(file)
-    theirs = (samples["subject"] == subject).to_numpy() | np.isin(np.arange(len(samples)), rows)
+    theirs = np.isin(np.arange(len(samples)), rows)
+    # Where these samples go by another name, this one is someone else's.
+    if (named := (samples["subject"] == subject).to_numpy())[theirs].any():
+        theirs |= named
     samples.loc[samples["duplicate_of"].isin(samples["path"][theirs]), "duplicate_of"] = ""
     for name, column in samples.items():
         blank = {"b": False, "i": -1, "u": 0}.get(column.dtype.kind)

@@ -19,6 +19,7 @@ from periopipe.metrics.measurer import measure
 from periopipe.metrics.options import MeasureOptions
 from periopipe.report.pages import write_report
 from periopipe.report.record import names_key
+from periopipe.report.wording import unresolved_thresholds
 from periopipe.results import MethodResult, Results, StageWork
 from periopipe.runs.folder import METRICS, RECORD, REPORT, check_destination, default_destination, publishing
 from periopipe.runs.run import Run, open_run
@@ -159,10 +160,7 @@ def _measure_after(development: Source, source: Source, distance: bool, options:
         *(f"Development scores: {note}" for note in _inversion(earlier.measurement, distance)),
     ]
     if unresolved := [name for name, point in points.items() if not point.resolved]:
-        notes.append(
-            f"The development scores have too few impostor pairs to resolve {', '.join(unresolved)}. "
-            "Those thresholds lie just above the highest impostor score."
-        )
+        notes.append(unresolved_thresholds(unresolved))
     if shared := earlier.people & later.people:
         notes.append(
             f"People in both the development and the evaluation scores: {len(shared):,}. "

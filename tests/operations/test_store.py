@@ -184,11 +184,13 @@ def test_forgetting_asks_which_person_is_meant(eyes, evaluate, tmp_path):
 def test_forgetting_names_other_sources_of_the_same_images(eyes, evaluate, tmp_path):
     for name, prefix in (("a", ""), ("b", "other-")):
         (tmp_path / name).mkdir()
-        eyes.table.assign(subject=prefix + eyes.table["subject"]).to_parquet(tmp_path / name / "list.parquet")
+        subjects = (prefix + eyes.table["subject"]).replace("other-p0004", "p0003")
+        eyes.table.assign(subject=subjects).to_parquet(tmp_path / name / "list.parquet")
         run = evaluate(tmp_path / name / "list.parquet", cache=tmp_path / "cache", out=tmp_path / name)
     output = command("forget", "p0003", "--cache", tmp_path / "cache", "--source", tmp_path / "a")
     assert f"Remove them from {tmp_path / 'a'} and {tmp_path / 'b'} (as 'other-p0003')." in output
-    assert "other-p0003" not in set(open_run(run.folder).samples["subject"])
+    left = set(open_run(run.folder).samples["subject"])
+    assert "other-p0003" not in left and "p0003" in left
     assert len(pd.read_parquet(tmp_path / "a/list.parquet")) == 48
 
 
