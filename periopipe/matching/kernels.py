@@ -133,7 +133,10 @@ def _add_tile(
         offsets = range(0, step * PANEL, PANEL)
         with loop(builder, index(PANEL), width) as left:
             sums = {place: Variable(zero) for place in product(range(_TILE_ROWS), range(0, width, lanes))}
-            with loop(builder, builder.mul(words, index(PANEL)), step * PANEL) as at:
+            # With 16 registers, an unrolled loop spills its sums.
+            with loop(
+                builder, builder.mul(words, index(PANEL)), step * PANEL, may_unroll=REGISTERS > 16
+            ) as at:
                 rows, columns = advance(builder, a, a_at, at), advance(builder, b, b_at, at, left)
                 for (row, column), total in sums.items():
                     scalars = [builder.load(advance(builder, rows, row + offset)) for offset in offsets]

@@ -143,9 +143,19 @@ class Variable:
 
 
 @contextmanager
-def loop(builder: ir.IRBuilder, stop: ir.Value, step: int = 1) -> Iterator[ir.Value]:
+def loop(
+    builder: ir.IRBuilder, stop: ir.Value, step: int = 1, *, may_unroll: bool = True
+) -> Iterator[ir.Value]:
     with cgutils.for_range_slice(builder, stop.type(0), stop, stop.type(step)) as (index, _):
         yield index
+        last_block = builder.block
+    if not may_unroll:
+        module = builder.module
+        hint = ir.MDValue(
+            module, [module.add_metadata(["llvm.loop.unroll.disable"])], str(len(module.metadata))
+        )
+        hint.operands = (hint, *hint.operands)  # LLVM knows a loop's hints by their naming themselves first
+        last_block.terminator.set_metadata("llvm.loop", hint)
 
 
 def advance(builder: ir.IRBuilder, pointer: ir.Value, *offsets: ir.Value | int) -> ir.Value:
