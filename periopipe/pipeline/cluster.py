@@ -203,10 +203,14 @@ class Cluster:
         self._threads, self._looked = threads, time.monotonic()
 
     def _count_threads(self, client: Client) -> int:
+        from distributed.comm import CommClosedError
+
         if client.status != "running":
             raise self._lost()
         try:
             threads = client.sync(client.scheduler.ncores, callback_timeout=_WAIT_FOR_SCHEDULER_SECONDS)
+        except CommClosedError:
+            return 0  # one connection can break while the scheduler lives, so the next look decides
         except OSError, RuntimeError, AttributeError, CancelledError:
             raise self._lost() from None
         return sum(threads.values())

@@ -120,7 +120,7 @@ def test_a_new_run_replaces_its_own_figures_and_keeps_the_users(tmp_path):
     assert stems == {"det", "roc", "cmc", "scores-new", "mine"}
     (tmp_path / "figures/det.svg").write_text("edited")
     with pytest.raises(UserError, match=r"det\.svg was not written by periopipe, or was edited"):
-        check_destination(tmp_path)
+        check_destination(tmp_path, ["report.html"])
 
 
 def test_a_file_in_place_of_the_figures_folder_is_left_alone(tmp_path):
