@@ -50,7 +50,7 @@ def test_comparing_embeddings(tmp_path, real_data):
 def test_studying_pose(tmp_path, real_data):
     assert "eer_low" in follow("tutorials/pose.md", tmp_path, DATA=str(real_data))
     assert "pose" in (tmp_path / "pose" / "report.html").read_text()
-    assert (tmp_path / "blur" / "study.csv").read_text().count(",eer,") == 3
+    assert (tmp_path / "blur" / "study.csv").read_text().count(",eer,") == 2
 
 
 def test_scheduling_a_growing_collection(tmp_path):

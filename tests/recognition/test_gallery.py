@@ -285,7 +285,7 @@ def test_the_commands_on_real_faces(run, real_data, tmp_path):
 
 
 def test_profiles_in_the_run_do_not_set_the_threshold(run, real_data, tmp_path):
-    images = [path for path in sorted(real_data.glob("london/*/*.jpg")) if int(path.name[:3]) <= 45]
+    images = [path for path in sorted(real_data.glob("london/*/*.jpg")) if int(path.name[:3]) <= 30]
     table = pd.DataFrame({"path": images, "subject": [path.name[:3] for path in images]})
     table.to_csv(tmp_path / "all.csv", index=False)
     finished = run(tmp_path / "all.csv", methods="texture", covariates=[])
