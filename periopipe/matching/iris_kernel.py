@@ -16,6 +16,8 @@ from periopipe.matching.simd import Variable, Vector, advance, intrinsic, loop, 
 
 # Rows that stay in the second cache while the panels pass.
 _BAND = 8 * PANEL
+# Each two angles add two vectors of bit counts.
+_ANGLES_A_RUN = 30
 
 
 @intrinsic
@@ -39,18 +41,25 @@ def _best_rotations(
             return Vector.repeat(builder, two_angles, PANEL).value, Vector.load(builder, others, PANEL).value
 
         def ones(bits: ir.Value) -> Vector:
-            return Vector(builder, bits).call("ctpop")
+            return Vector(builder, bits).bit_counts()
 
         with loop(builder, builder.add(builder.sub(span, angles), index(1))) as shift:
             differing, phases = Variable(zero), Variable(zero)
-            with loop(builder, angles, 2) as angle:
-                valid = builder.and_(*own_and_others(2, shift, angle))
-                first, second = (
-                    ones(builder.and_(valid, builder.xor(*own_and_others(plane, shift, angle))))
-                    for plane in (0, 1)
-                )
-                differing.set(differing.get() + (first + second))
-                phases.set(phases.get() + ones(valid))
+            with loop(builder, angles, _ANGLES_A_RUN) as start:
+                run_differing, run_phases = Variable(zero), Variable(zero)
+                left, most = builder.sub(angles, start), index(_ANGLES_A_RUN)
+                length = builder.select(builder.icmp_signed("<", left, most), left, most)
+                with loop(builder, length, 2, may_unroll=False) as step:
+                    angle = builder.add(start, step)
+                    valid = builder.and_(*own_and_others(2, shift, angle))
+                    first, second = (
+                        ones(builder.and_(valid, builder.xor(*own_and_others(plane, shift, angle))))
+                        for plane in (0, 1)
+                    )
+                    run_differing.set(run_differing.get() + (first + second))
+                    run_phases.set(run_phases.get() + ones(valid))
+                differing.set(differing.get() + run_differing.get().bit_total())
+                phases.set(phases.get() + run_phases.get().bit_total())
             bits = phases.get() + phases.get()
             share = differing.get().convert("sitofp", real) / bits.convert("sitofp", real)
             lowest.set(bits.compare(">=", enough).choose(lowest.get().call("minnum", share), lowest.get()))

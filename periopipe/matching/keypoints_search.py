@@ -46,8 +46,6 @@ _SUM_OF_PAIR_PRODUCTS = (
     if "sse2" in FEATURES
     else None
 )
-# Most processors count bits fastest byte by byte. A byte holds the counts of 31 words; BRISK has 16.
-_COUNTED_BITS = 32 if "avx512vpopcntdq" in FEATURES else 8
 
 
 def _value_type(binary: bool) -> np.dtype:
@@ -81,17 +79,12 @@ def _add_products(total: Vector, a: Vector, b: Vector) -> Vector:
         return total.call(f"x86.avx512.vpdpbusd.{8 * REGISTER_BYTES}", a, b, returns=total.value.type)
     if _SUM_OF_PAIR_PRODUCTS:
         return total + a.view(16).call(_SUM_OF_PAIR_PRODUCTS, b.view(16), returns=total.value.type)
-    return total + _add_halves((a.view(16) * b.view(16)).view(32))
-
-
-def _add_halves(vector: Vector) -> Vector:
-    half = vector.element.width // 2
-    return (vector & (1 << half) - 1) + (vector >> half)
+    return total + (a.view(16) * b.view(16)).view(32).halves_added()
 
 
 def _add_differing_bits(total: Vector, a: Vector, b: Vector) -> Vector:
     differing = Vector(a.builder, a.builder.xor(a.value, b.value))
-    return total + differing.view(_COUNTED_BITS).call("ctpop").view(32)
+    return total + differing.bit_counts()  # BRISK, the longest, has 16 words
 
 
 def _keep_lowest_two(pointer: ir.Value, offers: list[tuple[Vector, Vector]]) -> None:
@@ -134,9 +127,7 @@ def _search_tile(
                 total.set(add(total.get(), own(row, word), other(column, word)))
         distances = {}
         for (row, column), total in sums.items():
-            summed = total.get()
-            if is_binary and _COUNTED_BITS == 8:
-                summed = _add_halves(_add_halves(summed.view(16)).view(32))
+            summed = total.get().bit_total() if is_binary else total.get()
             shifted = summed * zero.full(1 << INDEX_BITS)
             terms = own(row, words, _ROW_TERM) + other(column, words, _COLUMN_TERM)
             distances[row, column] = shifted if is_binary else terms - (shifted + shifted)

@@ -21,6 +21,8 @@ IS_ARM = _TRIPLE.startswith(("aarch64", "arm64"))
 HAS_FMA = IS_ARM or "fma" in FEATURES
 REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32 if "avx2" in FEATURES else 16
 REGISTERS = 32 if IS_ARM or REGISTER_BYTES == 64 else 16
+# Most processors count bits fastest byte by byte.
+_COUNTED_BITS = 32 if "avx512vpopcntdq" in FEATURES else 8
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,17 @@ class Vector:
 
     def times_plus(self, factor: Vector, addend: Vector) -> Vector:
         return self.call("fma", factor, addend) if HAS_FMA else self * factor + addend
+
+    def halves_added(self) -> Vector:
+        half = self.element.width // 2
+        return (self & (1 << half) - 1) + (self >> half)
+
+    def bit_counts(self) -> Vector:
+        """Of 32-bit lanes, and for `bit_total` alone. Up to 31 such vectors may be added up first."""
+        return self.view(_COUNTED_BITS).call("ctpop").view(32)
+
+    def bit_total(self) -> Vector:
+        return self if _COUNTED_BITS == 32 else self.view(16).halves_added().view(32).halves_added()
 
     def sum(self) -> Vector:
         """The sum of all lanes, in every lane."""

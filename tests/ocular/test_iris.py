@@ -145,6 +145,12 @@ def test_hamming_distances_are_exact_in_any_block(count, angles, shifts):
         np.testing.assert_array_equal(comparator.score(whole, some), wanted[:, part])
 
 
+def test_opposite_codes_overflow_no_counter():
+    codes = np.full((2, 3 * 128), 0xFFFF, np.uint16)
+    codes[1, : 2 * 128] = 0
+    assert all_pairs(codes, shifts=8, least_bits=8)[0, 1] == -1
+
+
 def test_parts_that_do_not_fit_are_named():
     with pytest.raises(UserError, match="region 'iris'"):
         Method.parse({"name": "mine", "like": "iris-code", "region": "eye"}, "method")
