@@ -74,15 +74,14 @@ def _byte_terms(total: Vector, a: Features, b: Features, one: Vector) -> Vector:
     if _SUM_OF_BYTE_DIFFERENCES:
         return total + left.call(_SUM_OF_BYTE_DIFFERENCES, right, returns=total.value.type)
     differences = (left.call("umax", right) - left.call("umin", right)).view(16)
-    return (total.view(16) + (differences & 0xFF) + (differences >> 8)).view(64)
+    return (total.view(16) + differences.halves_added()).view(64)
 
 
 def _as_float64(total: Vector) -> Vector:
     if not total.is_integer:
         return total.convert("fpext", ir.DoubleType())
     if not _SUM_OF_BYTE_DIFFERENCES:
-        halves = ((total.view(32) & 0xFFFF) + (total.view(32) >> 16)).view(64)
-        total = halves + (halves >> 32)
+        total = total.view(32).halves_added().view(64).halves_added()
     return total.convert("trunc", cgutils.int32_t).convert("sitofp", ir.DoubleType())
 
 
