@@ -30,7 +30,7 @@ def main() -> None:
             ours, metrics = timed_run(folder, manifest, "--method", "miller", *options)
             theirs = timed(sys.executable, SCRIPT, manifest)
             eers = metrics["methods"]["miller"]["eer"], float(theirs.output.split()[-1])
-            if abs(eers[0] - eers[1]) > 1e-7:  # roc_curve rounds its counts to float32
+            if abs(eers[0] - eers[1]) > 1e-12:
                 sys.exit(f"The EERs differ at {count:,} images: {eers}")
             sides = (f"{usage.seconds:.1f} s, {usage.memory / 1e9:.1f} GB" for usage in (ours, theirs))
             ratio = f"{theirs.seconds / ours.seconds:.1f}x"

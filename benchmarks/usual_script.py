@@ -38,9 +38,10 @@ def main():
     distances = pdist(np.array(Parallel(n_jobs=-1)(jobs), float), "cityblock").astype(np.float32)
     person = samples["subject"].factorize()[0]
     genuine = np.concatenate([person[row + 1 :] == person[row] for row in range(len(person))])
-    fmr, true_match_rate, _ = roc_curve(genuine, -distances, drop_intermediate=False)
-    closest = np.abs(fmr - (1 - true_match_rate)).argmin()
-    print((fmr[closest] + 1 - true_match_rate[closest]) / 2)
+    fmr, true_match_rate, thresholds = roc_curve(genuine, -distances, drop_intermediate=False)
+    # roc_curve rounds its counts to float32, so the errors at its threshold are counted again.
+    accepted = distances <= -thresholds[np.abs(fmr - (1 - true_match_rate)).argmin()]
+    print((accepted[~genuine].mean() + 1 - accepted[genuine].mean()) / 2)
 
 
 if __name__ == "__main__":
